@@ -6,6 +6,9 @@ from numpy.typing import NDArray
 
 
 def pack_blocks(codes: NDArray[Any], block: int) -> NDArray[Any]:
-    """Rows × columns to block² × rows/block × columns/block; pixel (dy, dx) is channel dy * block + dx."""
+    """Rows × columns (× colours) to channels × rows/block × columns/block.
+
+    Colour c of pixel (dy, dx) is channel (dy * block + dx) * colours + c.
+    """
     rows, columns = codes.shape[0] // block, codes.shape[1] // block
-    return codes.reshape(rows, block, columns, block).transpose(1, 3, 0, 2).reshape(-1, rows, columns)
+    return codes.reshape(rows, block, columns, block, -1).transpose(1, 3, 4, 0, 2).reshape(-1, rows, columns)

@@ -14,18 +14,23 @@ from .errors import SkySieveError
 from .files import write_atomically
 from .settings import ConditionerSettings, PickerSettings, TileSettings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SUFFIX = ".sieve"
 SHIPPED = Path(__file__).with_name("bundles")
+#: What format 2 added, at the values that format 1 implies. Leaving those out keeps a format 1 hash true.
+_IMPLIED: dict[str, Any] = {"pooling": 1, "finds": "points", "classes": (), "class_biases": ()}
 
 
 @dataclass(frozen=True)
 class Bundle:
-    """`network` is the QONNX graph that FINN compiles; `kernel` is its proven equal for ONNX Runtime."""
+    """`network` is the QONNX graph that FINN compiles; `kernel` is its proven equal for ONNX Runtime.
+
+    One with no `conditioner` takes colour pixels as they are.
+    """
 
     name: str
     tile: TileSettings
-    conditioner: ConditionerSettings
+    conditioner: ConditionerSettings | None
     picker: PickerSettings
     network: bytes
     kernel: bytes
@@ -44,7 +49,11 @@ class Bundle:
         return replace(self, tile=replace(self.tile, width=width, height=height))
 
     def _settings(self) -> dict[str, Any]:
-        return {part: asdict(getattr(self, part)) for part in ("tile", "conditioner", "picker")}
+        parts = {"tile": self.tile, "conditioner": self.conditioner, "picker": self.picker}
+        return {
+            name: part and {key: value for key, value in asdict(part).items() if value != _IMPLIED.get(key)}
+            for name, part in parts.items()
+        }
 
     def save(self, path: Path) -> None:
         manifest = {
@@ -82,12 +91,14 @@ class Bundle:
                         f"{path}: bundle format {manifest['format']} is newer than this SkySieve reads "
                         f"({FORMAT_VERSION}); upgrade SkySieve"
                     )
-                picker = manifest["picker"]
-                picker.update(scales=tuple(picker["scales"]), offsets=tuple(picker["offsets"]))
+                picker: dict[str, Any] = {
+                    key: tuple(value) if isinstance(value, list) else value
+                    for key, value in dict(manifest["picker"]).items()
+                }
                 bundle = cls(
                     name=manifest["name"],
                     tile=TileSettings(**manifest["tile"]),
-                    conditioner=ConditionerSettings(**manifest["conditioner"]),
+                    conditioner=manifest["conditioner"] and ConditionerSettings(**manifest["conditioner"]),
                     picker=PickerSettings(**picker),
                     network=archive.read("network.onnx"),
                     kernel=archive.read("kernel.onnx"),

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from .blocks import pack_blocks
 from .bundle import Bundle
-from .conditioner import condition
 from .engine import Tile
 from .events import TileEvents
+from .inputs import tile_codes
 from .picker import pick
 
 
@@ -29,8 +29,8 @@ class CpuEngine:
 
     def run(self, tiles: Iterable[Tile], threshold: int) -> Iterator[TileEvents]:
         for tile in tiles:
-            outputs = self.run_network(condition(tile, self._bundle.conditioner))
-            yield pick(outputs, threshold, self._bundle.picker.max_events)
+            outputs = self.run_network(tile_codes(tile, self._bundle.conditioner))
+            yield pick(outputs, threshold, self._bundle.picker)
 
     def close(self) -> None:
         del self._session

@@ -1,14 +1,20 @@
 """Events: what the picker reports for one tile, in the layout that the fabric writes to memory."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .settings import PickerSettings
+
 EVENT_VALUES = 6
 #: 16 bytes. `column` and `row` count cells of the network's output. `values` are the network's
 #: integers at that cell, the logit first; those past its last channel are zero.
 EVENT = np.dtype([("column", "<u2"), ("row", "<u2"), ("values", "<i2", (EVENT_VALUES,))])
+_INT16 = np.iinfo(np.int16)
+
+Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,3 +30,20 @@ class TileEvents:
             and self.found == other.found
             and np.array_equal(self.events, other.events)
         )
+
+
+def logit_threshold(picker: PickerSettings, score: float) -> int:
+    """The lowest integer logit whose score is `score` or more."""
+    if score in (0, 1):
+        return _INT16.max if score else _INT16.min
+    level = math.ceil((math.log(score / (1 - score)) - picker.offsets[0]) / picker.scales[0])
+    return min(max(level, _INT16.min), _INT16.max)
+
+
+def read_events(
+    events: NDArray[np.void], picker: PickerSettings, stride: int
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """The x and y of each event's cell in the tile, its score, and a row for each further value."""
+    values = (events["values"][:, : len(picker.scales)] * np.array(picker.scales) + picker.offsets).T
+    x, y = (events[axis].astype(np.float64) * stride + (stride - 1) / 2 for axis in ("column", "row"))
+    return x, y, np.exp(-np.logaddexp(0, -values[0])), values[1:]

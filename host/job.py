@@ -44,10 +44,7 @@ def run_detection(options: argparse.Namespace) -> int:
             yield frame.pixels
 
     with Detector(options.model, engine=options.engine, threshold=options.threshold) as detector:
-        print(
-            f"{detector.bundle.name} on the {detector.engine} engine, threshold {detector.threshold:g}",
-            file=sys.stderr,
-        )
+        print(detector.description, file=sys.stderr)
         started, frames, rows = time.perf_counter(), 0, 0
         # A bar would break up rows that go to the same terminal.
         hidden = not sys.stderr.isatty() or (not options.out and sys.stdout.isatty())

@@ -1,32 +1,36 @@
 """From events to points: rows of x, y and score."""
 
-import math
-
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from .settings import PickerSettings
+from .bundle import Bundle
+from .detections import Detection
+from .events import read_events
+from .pixels import to_counts
 
 Points = NDArray[np.float64]
 
 #: Two points closer than this, in pixels, are one object seen twice.
 MERGE_DISTANCE = 2.5
-_INT16 = np.iinfo(np.int16)
 
 
-def logit_threshold(picker: PickerSettings, score: float) -> int:
-    """The lowest integer logit whose score is `score` or more."""
-    if score in (0, 1):
-        return _INT16.max if score else _INT16.min
-    level = math.ceil((math.log(score / (1 - score)) - picker.offsets[0]) / picker.scales[0])
-    return min(max(level, _INT16.min), _INT16.max)
+class PointDecoder:
+    def __init__(self, bundle: Bundle) -> None:
+        self._bundle = bundle
 
+    def pixels(self, image: ArrayLike) -> NDArray[np.uint16]:
+        return to_counts(image)
 
-def decode_points(events: NDArray[np.void], picker: PickerSettings, block: int) -> Points:
-    logit, dx, dy = (events["values"][:, :3] * np.array(picker.scales) + np.array(picker.offsets)).T
-    centre = (block - 1) / 2
-    x, y = (events[axis].astype(np.float64) * block + centre for axis in ("column", "row"))
-    return np.column_stack([x + dx, y + dy, np.exp(-np.logaddexp(0, -logit))])
+    def least_score(self, threshold: float) -> float:
+        return threshold
+
+    def rows(self, events: NDArray[np.void]) -> Points:
+        x, y, score, (dx, dy) = read_events(events, self._bundle.picker, self._bundle.tile.stride)
+        return np.column_stack([x + dx, y + dy, score])
+
+    def detections(self, rows: Points, shape: tuple[int, ...], threshold: float) -> list[Detection]:
+        points = rows.clip((-0.5, -0.5, 0), (shape[1] - 0.5, shape[0] - 0.5, 1))
+        return [Detection("point", *point) for point in merge_points(points).tolist()]
 
 
 def merge_points(points: Points) -> Points:

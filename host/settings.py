@@ -12,15 +12,20 @@ TILE_WIDTH_STEP = 32
 
 @dataclass(frozen=True)
 class TileSettings:
-    """`block` is the side of the network's cell in pixels; `margin` is how far it sees from one."""
+    """The network takes cells of `block` pixels a side, and answers once for `pooling` cells each way.
+
+    `margin` is how far around an answer the tile must reach, in pixels.
+    """
 
     width: int
     height: int
     block: int
     margin: int
+    pooling: int = 1
 
     def __post_init__(self) -> None:
-        for name, side, step in (("width", self.width, TILE_WIDTH_STEP), ("height", self.height, self.block)):
+        sides = (("width", self.width, TILE_WIDTH_STEP), ("height", self.height, self.stride))
+        for name, side, step in sides:
             if side % step or not MIN_TILE_SIDE <= side <= MAX_TILE_SIDE:
                 raise SkySieveError(
                     f"a tile's {name} must be a multiple of {step} from {MIN_TILE_SIDE} to {MAX_TILE_SIDE}, "
@@ -34,6 +39,14 @@ class TileSettings:
     @property
     def cells(self) -> tuple[int, int]:
         return self.height // self.block, self.width // self.block
+
+    @property
+    def stride(self) -> int:
+        return self.block * self.pooling
+
+    @property
+    def answers(self) -> tuple[int, int]:
+        return self.height // self.stride, self.width // self.stride
 
 
 @dataclass(frozen=True)
@@ -63,9 +76,26 @@ class ConditionerSettings:
 
 @dataclass(frozen=True)
 class PickerSettings:
-    """An event's value v in channel c stands for `v * scales[c] + offsets[c]`: logit, then x and y offset."""
+    """An event's value v in channel c stands for `v * scales[c] + offsets[c]`. docs/formats.md lists them.
+
+    A network that `finds` "boxes" gives a logit for each of its `classes`, to which the picker adds
+    `class_biases`. The others find "points" or "streaks".
+    """
 
     scales: tuple[float, ...]
     offsets: tuple[float, ...]
     default_threshold: float
     max_events: int = 16384
+    finds: str = "points"
+    classes: tuple[str, ...] = ()
+    class_biases: tuple[int, ...] = ()
+
+    @property
+    def peaks_only(self) -> bool:
+        """A trail has no peak, and crowded boxes are too close for one each, so all their cells leave."""
+        return self.finds == "points"
+
+    @property
+    def channels(self) -> int:
+        """Of the network's output."""
+        return len(self.scales) + max(len(self.classes) - 1, 0)

@@ -37,9 +37,10 @@ class Placement:
             pixels = np.pad(pixels, ((0, tile.height - height), (0, tile.width - width)), "symmetric")
         return Tile(pixels, width, height)
 
-    def claim(self, points: Points) -> Points:
-        """Move a tile's points to the frame's coordinates, and keep those that it answers for."""
-        moved = points + np.array([self.across.start, self.down.start, 0])
+    def claim(self, rows: Points) -> Points:
+        """Move rows that start with x and y to the frame's coordinates, and keep this tile's own."""
+        moved = rows.copy()
+        moved[:, :2] += self.across.start, self.down.start
         x, y = moved[:, 0], moved[:, 1]
         return moved[
             (x >= self.across.low) & (x <= self.across.high) & (y >= self.down.low) & (y <= self.down.high)

@@ -12,7 +12,7 @@ from ..host.errors import SkySieveError
 from ..host.files import write_atomically
 from .recipe import Recipe, parse_recipe
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass

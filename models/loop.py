@@ -10,11 +10,10 @@ from torch import nn
 from tqdm import tqdm
 
 from ..host.errors import SkySieveError
-from .batches import batches
 from .checkpoint import Checkpoint
-from .loss import point_loss
 from .pruning import Pruner
 from .recipe import Schedule
+from .tasks.base import open_task
 
 _SAVE_EVERY_SECONDS = 30.0
 _WARM_UP = 0.05  # of the steps
@@ -33,11 +32,12 @@ def fit(network: nn.Module, start: Checkpoint, path: Path, device: torch.device)
     if state.finished:
         return state
     recipe, in_float = state.recipe, state.stage == "train"
+    task = open_task(recipe)
     schedule: Schedule = getattr(recipe, state.stage)
     network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     torch.backends.cudnn.benchmark = True
     optimizer = _optimizer(network, schedule, state)
-    pruner = Pruner(network, recipe.weights.keep if in_float else 0)
+    pruner = recipe.weights.keep and Pruner(network, recipe.weights.keep if in_float else 0)
     device_name = torch.cuda.get_device_name(device) if device.type == "cuda" else "CPU"
     record = state.history.setdefault(state.stage, {"devices": [], "seconds": 0})
     record["devices"] = sorted({*record["devices"], device_name})
@@ -50,17 +50,18 @@ def fit(network: nn.Module, start: Checkpoint, path: Path, device: torch.device)
     with tqdm(
         desc=f"{state.stage} {recipe.name}", initial=state.step, total=schedule.steps, mininterval=1
     ) as bar:
-        for step, (codes, labels) in enumerate(batches(recipe, schedule, state.step, device), state.step):
+        for step, (inputs, labels) in enumerate(task.batches(schedule, state.step, device), state.step):
             torch.manual_seed(recipe.seed << 32 | step)  # so that a resumed run draws the same noise
             for group in optimizer.param_groups:
                 group["lr"] = schedule.rate * _one_cycle((step + 0.5) / schedule.steps)
             with torch.autocast(device.type, torch.bfloat16, enabled=half_precision):
-                outputs = network(codes)
-            loss = point_loss(outputs, labels)
+                outputs = network(inputs)
+            loss = task.loss(outputs, labels)
             optimizer.zero_grad()
             loss.backward()
             optimizer.step()
-            pruner.after_step(step, schedule.steps, optimizer)
+            if pruner:
+                pruner.after_step(step, schedule.steps, optimizer)
             bar.update()
             last = step + 1 == schedule.steps
             if last or time.monotonic() - saved_at > _SAVE_EVERY_SECONDS:
@@ -96,7 +97,11 @@ def _optimizer(network: nn.Module, schedule: Schedule, state: Checkpoint) -> tor
     kernels = [p for p in network.parameters() if p.ndim > 1]
     others = [p for p in network.parameters() if p.ndim <= 1]
     groups = [{"params": kernels, "weight_decay": schedule.decay}, {"params": others, "weight_decay": 0.0}]
-    optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=kernels[0].is_cuda)
+    optimizer = (
+        torch.optim.SGD(groups, momentum=0.9, fused=True)
+        if schedule.optimizer == "sgd"
+        else torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
+    )
     saved = optimizer.state_dict()
     for key, tensor in state.optimizer.items():
         index, name = key.split("/")

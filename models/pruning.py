@@ -11,7 +11,7 @@ class Pruner:
     """Holds pruned weights at zero. With a number to `keep`, it also prunes down to that along a cubic."""
 
     def __init__(self, network: nn.Module, keep: int) -> None:
-        *self._weights, _head = (m.weight for m in network.modules() if isinstance(m, nn.Conv2d))
+        self._weights = [m.weight for m in network.modules() if isinstance(m, nn.Conv2d)][:-1]  # not the head
         self._masks = [(weight != 0).float() for weight in self._weights]
         self._total = sum(weight.numel() for weight in self._weights)
         self._keep = min(keep, self._total)

@@ -8,31 +8,9 @@ import tomllib
 
 from ..host.errors import SkySieveError
 from ..host.settings import ConditionerSettings
-from ..scenes.examples import SIDE
-from .fullres import Shape
+from .catalogue import network_module, task_module
 
 RECIPES = Path(__file__).with_name("recipes")
-
-
-@dataclass(frozen=True)
-class Data:
-    scenes: int
-    camera_share: float
-    crowding: float
-    crop: int
-    validation_scenes: int = 200
-
-    def __post_init__(self) -> None:
-        if (
-            min(self.scenes, self.validation_scenes) < 1
-            or self.crowding <= 0
-            or not 0 <= self.camera_share <= 1
-        ):
-            raise SkySieveError(
-                "scenes, validation_scenes and crowding must be positive, and camera_share from 0 to 1"
-            )
-        if not 16 <= self.crop <= SIDE:
-            raise SkySieveError(f"crop must be from 16 to {SIDE}, not {self.crop}")
 
 
 @dataclass(frozen=True)
@@ -41,10 +19,13 @@ class Schedule:
     batch: int
     rate: float
     decay: float = 0.0
+    optimizer: str = "adamw"
 
     def __post_init__(self) -> None:
         if min(self.steps, self.batch, self.rate) <= 0 or self.decay < 0:
             raise SkySieveError("steps, batch and rate must be positive, and decay not negative")
+        if self.optimizer not in ("adamw", "sgd"):
+            raise SkySieveError(f"optimizer must be 'adamw' or 'sgd', not {self.optimizer!r}")
 
 
 @dataclass(frozen=True)
@@ -53,18 +34,27 @@ class Weights:
 
     keep: int = 0
     powers_of_two: bool = False
+    head_bits: int = 4
+
+    def __post_init__(self) -> None:
+        if self.keep < 0 or not 4 <= self.head_bits <= 7:
+            raise SkySieveError("keep must not be negative, and head_bits must be from 4 to 7")
 
 
 @dataclass(frozen=True)
 class Recipe:
+    """`shape` is the Shape of the `network`, and `data` the Data of the `task`: see the catalogue."""
+
     name: str
-    shape: Shape
-    data: Data
+    shape: Any
+    data: Any
     train: Schedule
-    quantize: Schedule
+    quantize: Schedule = Schedule(steps=3000, batch=8, rate=0.001)
     weights: Weights = field(default_factory=Weights)
     conditioner: ConditionerSettings = field(default_factory=ConditionerSettings)
     seed: int = 0
+    network: str = "fullres"
+    task: str = "points"
 
 
 def load_recipe(model: str | Path) -> Recipe:
@@ -82,12 +72,14 @@ def load_recipe(model: str | Path) -> Recipe:
 
 
 def parse_recipe(table: dict[str, Any]) -> Recipe:
-    return _parse(Recipe, table, "")
+    shape = network_module(table.get("network", Recipe.network)).Shape
+    data = task_module(table.get("task", Recipe.task)).Data
+    return _parse(Recipe, table, "", shape=shape, data=data)
 
 
-def _parse(kind: Any, value: Any, key: str) -> Any:
+def _parse(kind: Any, value: Any, key: str, **chosen_types: type) -> Any:
     if is_dataclass(kind) and isinstance(kind, type) and isinstance(value, dict):
-        prefix, types = f"{key}." if key else "", get_type_hints(kind)
+        prefix, types = f"{key}." if key else "", get_type_hints(kind) | chosen_types
         for name in sorted(value.keys() - types.keys()):
             raise SkySieveError(f"unknown key {prefix}{name}; the keys here are {', '.join(types)}")
         for wanted in fields(kind):

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..host.errors import SkySieveError
-from ..models.fullres import ACTIVATION_LEVELS
+from ..models.blocks import ACTIVATION_LEVELS
 
 
 def snap(multipliers: NDArray[np.floating]) -> NDArray[np.float32]:

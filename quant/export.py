@@ -1,59 +1,97 @@
 """From a quantised network to a bundle, through QONNX."""
 
 import warnings
-from collections import OrderedDict
+from copy import deepcopy
+from typing import Any
 
 import numpy as np
 import torch
 from brevitas.export import export_qonnx
-from torch import nn
+from torch import fx
 
 from ..host.bundle import Bundle
 from ..host.codes import CODE_BITS
 from ..host.errors import SkySieveError
 from ..host.settings import ConditionerSettings, PickerSettings, TileSettings
-from ..models.fullres import ACTIVATION_LEVELS, Shape
-from ..scenes.examples import SIDE
+from ..models.blocks import ACTIVATION_LEVELS, MEAN_LEVELS, StripMean
+from ..models.purpose import POINTS, Purpose
 from .exactness import accumulator_range, prove_layer, snap
 from .kernel import kernel_graph
-from .network import IntegerConv
+from .network import IntegerConv, steps
+from .operations import Exported, custom_op
 
 
-def export(network: nn.Sequential, shape: Shape, conditioner: ConditionerSettings, name: str) -> Bundle:
+def export(
+    network: fx.GraphModule,
+    shape: Any,
+    conditioner: ConditionerSettings,
+    name: str,
+    purpose: Purpose = POINTS,
+) -> Bundle:
     """Snap `network`, in place, to the scales that are exported. The bundle's threshold is not yet chosen."""
     network.cpu().eval()
-    layers = {label: layer for label, layer in network.named_children() if isinstance(layer, IntegerConv)}
-    *_, head = layers.values()
-    low, high = -(2 ** (CODE_BITS - 1)), 2 ** (CODE_BITS - 1) - 1
-    for label, layer in layers.items():
+    modules = dict(steps(network))
+    *_, head = modules.values()
+    for node, layer in modules.items():
+        if not isinstance(layer, IntegerConv):
+            continue
         weights, bias, multipliers = layer.integers()
         snapped = snap(multipliers.numpy())
         layer.assign(weights, bias, torch.from_numpy(snapped))
-        ranges = accumulator_range(weights.numpy(), low, high)
+        ranges = accumulator_range(weights.numpy(), *_value_range(modules.get(node.all_input_nodes[0])))
         if layer is not head:
-            prove_layer(label, ranges, bias.numpy(), snapped)
-        elif np.abs(ranges).max() >= np.iinfo(np.int16).max:
+            prove_layer(node.name, ranges, bias.numpy(), snapped)
+            continue
+        class_biases = np.abs(bias[: len(purpose.classes)].numpy()).max(initial=0)
+        if np.abs(ranges).max() + class_biases >= np.iinfo(np.int16).max:
             raise SkySieveError("the head's sums do not fit an event's 16 bits; narrow the last layer")
-        low, high = 0, ACTIVATION_LEVELS
-    scales = head.integers()[2]
     return Bundle(
         name=name,
-        tile=TileSettings(SIDE, SIDE, shape.block, shape.reach),
-        conditioner=conditioner,
-        picker=PickerSettings(tuple(scales.tolist()), tuple(head.bias.tolist()), default_threshold=0.5),
-        network=_qonnx_graph(network, shape),
-        kernel=kernel_graph(list(layers.values())),
+        tile=TileSettings(purpose.tile_side, purpose.tile_side, shape.block, shape.margin, shape.pooling),
+        conditioner=conditioner if purpose.colours == 1 else None,
+        picker=_picker(head, purpose),
+        network=_qonnx_graph(network, shape.block**2 * purpose.colours),
+        kernel=kernel_graph(network),
         card={},
     )
 
 
-def _qonnx_graph(network: nn.Sequential, shape: Shape) -> bytes:
+def _value_range(source: torch.nn.Module | None) -> tuple[int, int]:
+    if source is None:
+        return -(2 ** (CODE_BITS - 1)), 2 ** (CODE_BITS - 1) - 1
+    return 0, MEAN_LEVELS if isinstance(source, StripMean) else ACTIVATION_LEVELS
+
+
+def _picker(head: IntegerConv, purpose: Purpose) -> PickerSettings:
+    _, biases, scales = head.integers()
+    offsets, count = head.bias.tolist(), len(purpose.classes)
+    if count:
+        # The classes share a scale, and the picker has added their biases by the time it keeps one.
+        scales, offsets = scales[count - 1 :], [0.0, *offsets[count:]]
+    return PickerSettings(
+        tuple(scales.tolist()),
+        tuple(offsets),
+        default_threshold=0.5,
+        finds=purpose.finds,
+        classes=purpose.classes,
+        class_biases=tuple(biases[:count].int().tolist()),
+    )
+
+
+def _qonnx_graph(network: fx.GraphModule, channels: int) -> bytes:
     """The head leaves as bare integer sums: its scale and bias are applied on the host, to events only."""
-    weights, _, scales = network.head.integers()  # type: ignore[union-attr,operator]
-    bare_head = IntegerConv(network.head, weights, None, powers_of_two=False)  # type: ignore[arg-type]
-    bare_head.assign(weights, None, torch.ones_like(scales))
-    bare = nn.Sequential(OrderedDict(network.named_children(), head=bare_head)).eval()
+    modules = {str(node.target): module for node, module in steps(network)}
+    head = modules["head"]
+    weights, _, scales = head.integers()
+    modules["head"] = IntegerConv(head, weights, None, bits=head.bits)
+    modules["head"].assign(weights, None, torch.ones_like(scales))
+    for name, module in modules.items():
+        if type(module).__name__ in custom_op:
+            modules[name] = Exported(module)
+    bare = fx.GraphModule(modules, deepcopy(network.graph)).eval()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the tracing exporter's notices of its own deprecation
-        graph = export_qonnx(bare, torch.zeros(1, shape.block**2, 16, 16), opset_version=13, dynamo=False)
+        graph = export_qonnx(
+            bare, torch.zeros(1, channels, 16, 16), opset_version=13, dynamo=False, autograd_inlining=False
+        )
     return bytes(graph.SerializeToString())

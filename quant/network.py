@@ -4,21 +4,33 @@ BatchNorm is folded in and activations have a scale of one, so a layer is
 `clip(round((weights · inputs + bias) * multiplier), 0, 15)` with integer weights and bias.
 """
 
-from collections import OrderedDict
+from copy import deepcopy
+from itertools import count
 from typing import Any
 
 import torch
 from brevitas.function.ops_ste import round_ste
 from brevitas.inject.enum import ScalingImplType
 from brevitas.nn import QuantConv2d, QuantReLU
-from brevitas.quant import Int8WeightPerChannelFloat
-from torch import Tensor, nn
+from brevitas.quant import Int8WeightPerChannelFloat, Int8WeightPerTensorFloat
+from torch import Tensor, fx, nn
 from torch.nn.utils import fuse_conv_bn_weights
 
-from ..models.fullres import ACTIVATION_BITS, ACTIVATION_LEVELS, ACTIVATION_STEP, FullRes
+from ..host.errors import SkySieveError
+from ..models.blocks import (
+    ACTIVATION_BITS,
+    ACTIVATION_LEVELS,
+    ACTIVATION_STEP,
+    MEAN_STEPS,
+    Head,
+    Layer,
+    Operation,
+    StripMean,
+)
+from ..models.purpose import Purpose
+from ..models.recipe import Weights
 
 WEIGHT_BITS = 4
-WEIGHT_LIMIT = 2 ** (WEIGHT_BITS - 1) - 1
 
 
 class RoundToPowerOfTwo(nn.Module):
@@ -34,9 +46,20 @@ class RoundToPowerOfTwo(nn.Module):
 
 
 class IntegerConv(QuantConv2d):
-    """A learned multiplier for each channel. Training rounds the bias, as the accumulator will."""
+    """A learned multiplier for each channel, or one `shared`. Training rounds the bias, as the sum will."""
 
-    def __init__(self, like: nn.Conv2d, weight: Tensor, bias: Tensor | None, *, powers_of_two: bool) -> None:
+    def __init__(
+        self,
+        like: nn.Conv2d,
+        weight: Tensor,
+        bias: Tensor | None,
+        *,
+        bits: int = WEIGHT_BITS,
+        powers_of_two: bool = False,
+        shared: bool = False,
+    ) -> None:
+        limit = 2 ** (bits - 1) - 1
+        multipliers = _best_multipliers(weight, limit, powers_of_two)
         rounding: dict[str, Any] = {"weight_float_to_int_impl": RoundToPowerOfTwo} if powers_of_two else {}
         super().__init__(
             like.in_channels,
@@ -45,12 +68,13 @@ class IntegerConv(QuantConv2d):
             padding=like.padding,
             dilation=like.dilation,
             bias=bias is not None,
-            weight_quant=Int8WeightPerChannelFloat,
-            weight_bit_width=WEIGHT_BITS,
+            weight_quant=Int8WeightPerTensorFloat if shared else Int8WeightPerChannelFloat,
+            weight_bit_width=bits,
             weight_scaling_impl_type=ScalingImplType.PARAMETER,
-            weight_scaling_init=WEIGHT_LIMIT * _best_multipliers(weight, powers_of_two),
+            weight_scaling_init=limit * (multipliers.max() if shared else multipliers),
             **rounding,
         )
+        self.bits, self._limit = bits, limit
         self.weight.data = weight.clone()
         if bias is not None:
             self.bias.data = bias.clone()
@@ -65,53 +89,97 @@ class IntegerConv(QuantConv2d):
     def integers(self) -> tuple[Tensor, Tensor, Tensor]:
         """Weights, bias and multipliers."""
         quantised = self.quant_weight()
-        multipliers = quantised.scale.flatten()
+        multipliers = quantised.scale.flatten().expand(self.out_channels)
         return (quantised.value / quantised.scale).round(), (self.bias / multipliers).round(), multipliers
 
     @torch.no_grad()
     def assign(self, weights: Tensor, bias: Tensor | None, multipliers: Tensor) -> None:
         """Make the layer hold exactly these integers."""
-        self.weight_quant.tensor_quant.scaling_impl.value.copy_(WEIGHT_LIMIT * multipliers.view(-1, 1, 1, 1))
+        scales = self.weight_quant.tensor_quant.scaling_impl.value
+        scales.copy_(self._limit * multipliers[: scales.numel()].view_as(scales))
         self.weight.copy_(weights * multipliers.view(-1, 1, 1, 1))
         if bias is not None:
             self.bias.copy_(bias * multipliers)
 
 
+class _PartTracer(fx.Tracer):
+    def is_leaf_module(self, module: nn.Module, name: str) -> bool:
+        return isinstance(module, Layer | Head | Operation | nn.MaxPool2d)
+
+
 @torch.no_grad()
-def quantised_form(network: FullRes, *, powers_of_two: bool) -> nn.Sequential:
-    layers: OrderedDict[str, nn.Module] = OrderedDict()
-    input_step = 1.0
-    for index, layer in enumerate(network.body):
-        conv, norm, _activation = layer.children()
-        assert isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d)
-        assert norm.running_mean is not None and norm.running_var is not None
-        weight, bias = fuse_conv_bn_weights(
-            conv.weight, None, norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias
-        )
-        layers[f"conv{index}"] = IntegerConv(
-            conv, weight * input_step / ACTIVATION_STEP, bias / ACTIVATION_STEP, powers_of_two=powers_of_two
-        )
-        layers[f"act{index}"] = QuantReLU(
-            bit_width=ACTIVATION_BITS,
-            scaling_impl_type=ScalingImplType.CONST,
-            max_val=float(ACTIVATION_LEVELS),
-        )
-        input_step = ACTIVATION_STEP
-    head = network.head
-    layers["head"] = IntegerConv(head, head.weight * input_step, head.bias, powers_of_two=False)
-    return nn.Sequential(layers)
+def quantised_form(network: nn.Module, weights: Weights, purpose: Purpose) -> fx.GraphModule:
+    """The same graph, with each Layer replaced by `conv<n>` and `act<n>`."""
+    parts = dict(network.named_modules())
+    if not any(isinstance(part, Head) for part in parts.values()):
+        raise SkySieveError("this network has no quantised form; only fullres and s3od run on the FPGA")
+    modules: dict[str, nn.Module] = {}
+    graph = fx.Graph()
+    # For each float tensor, the quantised one and what a level of it is worth.
+    twins: dict[fx.Node, tuple[fx.Node, float]] = {}
+    layer_numbers = count()
+
+    def call(name: str, module: nn.Module, *inputs: fx.Node) -> fx.Node:
+        modules[name] = module
+        return graph.call_module(name, inputs)
+
+    codes, *calls, _output = _PartTracer().trace(network).nodes
+    twins[codes] = graph.placeholder("codes"), 1.0
+    for node in calls:
+        part = parts[node.target]
+        inputs, (input_step, *_) = zip(*(twins[argument] for argument in node.args), strict=True)
+        if isinstance(part, Layer):
+            number = next(layer_numbers)
+            sums = call(f"conv{number}", _folded(part, input_step, weights.powers_of_two), *inputs)
+            activation = QuantReLU(
+                bit_width=ACTIVATION_BITS,
+                scaling_impl_type=ScalingImplType.CONST,
+                max_val=float(ACTIVATION_LEVELS),
+            )
+            twins[node] = call(f"act{number}", activation, sums), ACTIVATION_STEP
+        elif isinstance(part, Head):
+            # The picker compares the classes' sums, so they need one scale.
+            head = IntegerConv(
+                part,
+                part.weight * input_step,
+                part.bias,
+                bits=weights.head_bits,
+                shared=bool(purpose.classes),
+            )
+            graph.output(call("head", head, *inputs))
+        else:
+            part = deepcopy(part)
+            if isinstance(part, Operation):
+                part.in_levels = True
+            step = input_step / MEAN_STEPS if isinstance(part, StripMean) else input_step
+            twins[node] = call(node.name, part, *inputs), step
+    return fx.GraphModule(modules, graph)
 
 
-def _best_multipliers(weight: Tensor, powers_of_two: bool) -> Tensor:
+def steps(network: fx.GraphModule) -> list[tuple[fx.Node, Any]]:
+    """Each call in a quantised network, with its module. The head is last."""
+    calls = (node for node in network.graph.nodes if node.op == "call_module")
+    return [(node, network.get_submodule(node.target)) for node in calls]
+
+
+def _folded(layer: Layer, input_step: float, powers_of_two: bool) -> IntegerConv:
+    norm = layer.norm
+    assert norm.running_mean is not None and norm.running_var is not None
+    weight, bias = fuse_conv_bn_weights(
+        layer.conv.weight, None, norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias
+    )
+    return IntegerConv(
+        layer.conv, weight * input_step / ACTIVATION_STEP, bias / ACTIVATION_STEP, powers_of_two=powers_of_two
+    )
+
+
+def _best_multipliers(weight: Tensor, limit: int, powers_of_two: bool) -> Tensor:
     """For each channel, the step that rounds its weights with the least squared error."""
     largest = weight.detach().abs().amax((1, 2, 3), keepdim=True)
     # A channel with no weights left still needs a step fine enough for its bias.
-    candidates = torch.where(largest > 0, largest, 1).clamp(min=0.01) / torch.linspace(3, 12, 37).view(
-        -1, 1, 1, 1, 1
-    )
+    top_levels = torch.linspace(3, 12, 37).view(-1, 1, 1, 1, 1) * (limit / 7)
+    candidates = torch.where(largest > 0, largest, 1).clamp(min=0.001) / top_levels
     scaled = weight.detach() / candidates
-    rounded = (
-        RoundToPowerOfTwo()(scaled) if powers_of_two else scaled.round().clamp(-WEIGHT_LIMIT, WEIGHT_LIMIT)
-    )
+    rounded = RoundToPowerOfTwo()(scaled) if powers_of_two else scaled.round().clamp(-limit, limit)
     errors = (((rounded - scaled) * candidates) ** 2).sum((2, 3, 4), keepdim=True)
     return candidates.gather(0, errors.argmin(0, keepdim=True))[0]

@@ -1,40 +1,57 @@
 """Random networks with lively activations, for sizing and testing hardware before any training."""
 
 import torch
+from torch import fx
 
 from ..host.blocks import pack_blocks
 from ..host.bundle import Bundle
-from ..host.conditioner import condition
 from ..host.engine import Tile
+from ..host.inputs import tile_codes
 from ..host.settings import ConditionerSettings
-from ..models.fullres import FullRes, Shape
+from ..models import fullres, s3od
+from ..models.blocks import Layer
+from ..models.purpose import POINTS, Purpose
 from ..models.recipe import Weights
 from ..scenes.simulator import simulate
 from .export import export
 from .network import quantised_form
 
+Shape = fullres.Shape | s3od.Shape
+
 
 @torch.no_grad()
-def untrained_network(shape: Shape, weights: Weights | None = None, seed: int = 0) -> torch.nn.Sequential:
+def untrained_network(
+    shape: Shape, weights: Weights | None = None, seed: int = 0, purpose: Purpose = POINTS
+) -> fx.GraphModule:
     weights = weights or Weights()
     torch.manual_seed(seed)
-    network = FullRes(shape)
-    kernels = [parameter for parameter in network.body.parameters() if parameter.ndim == 4]
+    network = (
+        s3od.Network(shape, purpose) if isinstance(shape, s3od.Shape) else fullres.Network(shape, purpose)
+    )
+    kernels = [layer.conv.weight for layer in network.modules() if isinstance(layer, Layer)]
     density = weights.keep / sum(kernel.numel() for kernel in kernels) or 1
     for kernel in kernels:
         sizes = torch.randn_like(kernel).abs() + 0.4 * (density < 1)  # pruning leaves no small weights
         kernel.copy_(kernel.sign() * sizes * (torch.rand_like(kernel) < density))
     assert network.head.bias is not None
     network.head.bias.zero_()
-    codes = condition(Tile.whole(simulate(seed, width=128, height=128).pixels), ConditionerSettings())
+    network.head.bias[: len(purpose.classes)].normal_(0, 0.1)
+    tile = Tile.whole(simulate(seed, width=128, height=128).pixels)
+    codes = tile_codes(tile, ConditionerSettings() if purpose.colours == 1 else None)
     torch.optim.swa_utils.update_bn(
         [torch.from_numpy(pack_blocks(codes, shape.block)).float()[None]], network
     )
-    return quantised_form(network, powers_of_two=weights.powers_of_two)
+    return quantised_form(network, weights, purpose)
 
 
 def untrained_bundle(
-    shape: Shape, *, width: int, height: int, weights: Weights | None = None, seed: int = 0
+    shape: Shape,
+    *,
+    width: int,
+    height: int,
+    weights: Weights | None = None,
+    seed: int = 0,
+    purpose: Purpose = POINTS,
 ) -> Bundle:
-    network = untrained_network(shape, weights, seed)
-    return export(network, shape, ConditionerSettings(), "untrained").with_tile(width, height)
+    network = untrained_network(shape, weights, seed, purpose)
+    return export(network, shape, ConditionerSettings(), "untrained", purpose).with_tile(width, height)

@@ -1,14 +1,16 @@
 """Runs a detector over frames with known targets, and scores it."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from ..host.detector import Detector
+from ..host.detections import Detections
 from ..host.errors import SkySieveError
+from ..host.finder import BundleFinder, open_finder
 from ..host.frames import read_frames
 from ..host.points import Points
 from .labelled import read_set
@@ -20,33 +22,32 @@ DEEP_THRESHOLD = 0.02
 _LONGEST_POINT = TARGET_LENGTHS["points"][1] + 0.01  # truth files round their coordinates
 
 
-def match_frames(
-    detector: Detector, images: Iterable[ArrayLike], targets: Sequence[NDArray[np.float64]]
-) -> Matches:
-    """Targets too long to be points are treated as too faint to count."""
+def match_frames(found: Iterable[Detections], targets: Sequence[NDArray[np.float64]], finds: str) -> Matches:
+    """A model that `finds` points or streaks may find or miss the other kind: they are too faint to count."""
     pairs: list[tuple[Points, NDArray[np.float64]]] = []
-    for detections, truth in zip(detector.detect_many(images), targets, strict=True):
+    for detections, truth in zip(found, targets, strict=True):
         if detections.dropped:
             raise SkySieveError(
                 f"frame {len(pairs)} overflowed the event buffer, so its score would be wrong"
             )
-        points = np.array([(found.x, found.y, found.score) for found in detections]).reshape(-1, 3)
+        rows = [(d.x, d.y, d.score, d.x1, d.y1, d.x2, d.y2) for d in detections]
         counted = truth.copy()
-        counted[np.hypot(*(truth[:, 2:4] - truth[:, :2]).T) > _LONGEST_POINT, 4] = 0
-        pairs.append((points, counted))
+        is_point = np.hypot(*(truth[:, 2:4] - truth[:, :2]).T) <= _LONGEST_POINT
+        counted[is_point != (finds == "points"), 4] = 0
+        pairs.append((np.array(rows, np.float64).reshape(-1, 7), counted))
     return match(pairs)
 
 
 def evaluate(path: Path, model: str | None, *, engine: str | None, threshold: float | None) -> dict[str, Any]:
-    frames = read_set(path)
-    with Detector(model, engine=engine, threshold=threshold) as detector:
-        threshold, detector.threshold = detector.threshold, min(detector.threshold, DEEP_THRESHOLD)
-        images = (_only_frame(frame.path) for frame in frames)
-        matches = match_frames(detector, images, [frame.targets for frame in frames])
+    with closing(open_finder(model, engine=engine, threshold=threshold)) as finder:
+        frames = read_set(path)
+        threshold, finder.threshold = finder.threshold, min(finder.threshold, DEEP_THRESHOLD)
+        found = finder.find_many(_only_frame(frame.path) for frame in frames)
+        matches = match_frames(found, [frame.targets for frame in frames], finder.finds)
     return {
-        "model": detector.bundle.name,
-        "bundle_hash": detector.bundle.hash,
-        "engine": detector.engine,
+        "model": finder.name,
+        "bundle_hash": finder.bundle.hash if isinstance(finder, BundleFinder) else None,
+        "engine": finder.engine,
         "data": str(path),
         **matches.summary(),
         "threshold": threshold,

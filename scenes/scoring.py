@@ -16,7 +16,10 @@ Floats = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class Matches:
-    """Pooled over frames, in falling score. A false alarm has NaN for its SNR and error."""
+    """Pooled over frames, in falling score. A false alarm has NaN for its SNR and error.
+
+    A point's error is its distance from the target's midpoint, and a streak's the mean of its two ends'.
+    """
 
     scores: Floats
     snrs: Floats
@@ -67,7 +70,7 @@ class Matches:
 
 
 def match(frames: Iterable[tuple[Points, Floats]]) -> Matches:
-    """Match each frame's points (x, y, score) with its targets (x1, y1, x2, y2, peak SNR)."""
+    """Match each frame's rows of x, y, score and any ends with its targets (x1, y1, x2, y2, peak SNR)."""
     return pool([_match_frame(points, targets) for points, targets in frames])
 
 
@@ -94,8 +97,14 @@ def _match_frame(points: Points, targets: Floats) -> Matches:
         if (near & free).any():
             hit = np.where(free, distances, np.inf).argmin()
             free[hit] = False
-            rows.append((point[2], targets[hit, 4], np.hypot(*(offsets[hit] - spans[hit] / 2))))
+            rows.append((point[2], targets[hit, 4], _error(point, targets[hit, :4].reshape(2, 2))))
         elif not (near & ~counted).any():
             rows.append((point[2], np.nan, np.nan))
     scores, snrs, errors = np.array(rows).reshape(-1, 3).T
     return Matches(scores, snrs, errors, targets[counted, 4], frames=1)
+
+
+def _error(found: Floats, ends: Floats) -> float:
+    if np.isnan(found[3:]).all():
+        return float(np.hypot(*(found[:2] - ends.mean(axis=0))))
+    return min(float(np.hypot(*(found[3:].reshape(2, 2) - order).T).mean()) for order in (ends, ends[::-1]))

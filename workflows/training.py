@@ -8,6 +8,7 @@ from ..host.errors import SkySieveError
 from ..models.checkpoint import Checkpoint
 from ..models.loop import choose_device
 from ..models.recipe import Recipe, load_recipe
+from ..models.tasks.base import open_task
 from ..models.training import train
 
 
@@ -34,7 +35,8 @@ def quantize_model(model: str, folder: Path, *, device: str | None, steps: int |
     recipe = replace(trained.recipe, quantize=recipe.quantize)
     path = folder / f"{recipe.name}.brevitas.safetensors"
     checkpoint = quantize(replace(trained, recipe=recipe), path, choose_device(device))
-    bundle = export(quantised_network(checkpoint), recipe.shape, recipe.conditioner, recipe.name)
+    purpose = open_task(recipe).purpose
+    bundle = export(quantised_network(checkpoint), recipe.shape, recipe.conditioner, recipe.name, purpose)
     path = folder / f"{recipe.name}{SUFFIX}"
     calibrate(bundle, checkpoint).save(path)
     return path

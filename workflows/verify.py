@@ -9,7 +9,7 @@ from ..host.bundle import Bundle
 from ..host.cpu import CpuEngine
 from ..host.engine import Tile
 from ..host.errors import SkySieveError
-from ..host.points import logit_threshold
+from ..host.events import logit_threshold
 from ..host.selftest import REFERENCE, write_reference
 from ..hw.design import Design
 from ..hw.flows.stages import Stages, Step, say

@@ -32,7 +32,7 @@ def test_x_is_the_column_and_positions_are_finer_than_a_pixel(detector):
 
 @pytest.mark.parametrize("shape", [(1100, 700), (513, 1025), (301, 203)])
 def test_nothing_is_lost_or_doubled_at_seams_edges_and_corners(detector, shape):
-    placements = place_tiles(shape, detector.bundle.tile)
+    placements = place_tiles(shape, Bundle.load("fullres-lite").tile)
     seams_x = {(p.across.low + 2.5) for p in placements if p.across.start}
     seams_y = {(p.down.low + 2.5) for p in placements if p.down.start}
     for shift in (-2.5, -0.4, 0, 0.6, 2.5):

@@ -1,10 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from skysieve.host.events import EVENT
+from skysieve.host.events import EVENT, logit_threshold, read_events
 from skysieve.host.picker import pick
-from skysieve.host.points import MERGE_DISTANCE, decode_points, logit_threshold, merge_points
+from skysieve.host.points import MERGE_DISTANCE, merge_points
 from skysieve.host.settings import PickerSettings
 
 PICKER = PickerSettings(scales=(0.03, 0.01, 0.02), offsets=(-5.0, 0.0, 0.5), default_threshold=0.5)
@@ -26,25 +28,26 @@ def test_picking_finds_just_the_first_of_each_local_maximum(seed, rows, columns)
         for row, column in np.argwhere(outputs[0] >= 0)
         if ranks[row, column] == ranks[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2].max()
     ]
-    assert [(e["row"], e["column"], *e["values"]) for e in pick(outputs, 0, 100).events] == expected
+    assert [(e["row"], e["column"], *e["values"]) for e in pick(outputs, 0, PICKER).events] == expected
 
 
 def test_an_overflow_keeps_the_first_events_and_counts_all():
     outputs = np.zeros((3, 8, 8), int)
     outputs[0, ::2, ::2] = 9
-    result = pick(outputs, 1, 5)
+    result = pick(outputs, 1, replace(PICKER, max_events=5))
     assert (result.found, result.events["row"].tolist()) == (16, [0, 0, 0, 0, 2])
 
 
 def test_an_event_is_placed_from_its_cell_centre():
     events = np.array([(40000, 7, (0, 30, -50, 0, 0, 0))], EVENT)
-    assert decode_points(events, PICKER, 2)[0] == pytest.approx([80000.8, 14.0, 1 / (1 + np.exp(5))])
+    x, y, score, (dx, dy) = read_events(events, PICKER, 2)
+    assert np.ravel([x + dx, y + dy, score]) == pytest.approx([80000.8, 14.0, 1 / (1 + np.exp(5))])
 
 
 @given(st.floats(0.001, 0.999))
 def test_the_integer_threshold_passes_exactly_the_scores_that_reach_it(score):
     level = logit_threshold(PICKER, score)
-    below, at = decode_points(events_with([level - 1, level]), PICKER, 1)[:, 2]
+    below, at = read_events(events_with([level - 1, level]), PICKER, 1)[2]
     assert below < score <= at + 1e-12
 
 

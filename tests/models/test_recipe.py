@@ -1,16 +1,17 @@
 import pytest
 from skysieve.host.errors import SkySieveError
-from skysieve.models.fullres import FullRes
+from skysieve.models.fullres import Network
+from skysieve.models.purpose import POINTS
 from skysieve.models.recipe import load_recipe
 from support.recipes import TINY_RECIPE, write_recipe
 
 
 def test_fullres_has_the_papers_size_and_field():
     shape = load_recipe("fullres").shape
-    assert sum(parameter.numel() for parameter in FullRes(shape).parameters()) == pytest.approx(
+    assert sum(parameter.numel() for parameter in Network(shape, POINTS).parameters()) == pytest.approx(
         60_000, rel=0.05
     )
-    assert (shape.block, 2 * shape.reach + 1) == (1, 15)
+    assert (shape.block, 2 * shape.margin + 1) == (1, 15)
 
 
 def test_a_recipe_saved_by_windows_reads_the_same(tmp_path):

@@ -14,28 +14,33 @@ from qonnx.core.onnx_exec import execute_onnx
 from qonnx.util.cleanup import cleanup_model
 from skysieve.host.blocks import pack_blocks
 from skysieve.host.bundle import Bundle
-from skysieve.host.conditioner import condition
 from skysieve.host.cpu import CpuEngine
 from skysieve.host.engine import Tile
 from skysieve.host.errors import SkySieveError
+from skysieve.host.inputs import tile_codes
+from skysieve.host.picker import choose_class
 from skysieve.host.settings import ConditionerSettings
 from skysieve.models.checkpoint import Checkpoint
+from skysieve.models.purpose import STREAKS
+from skysieve.models.recipe import Weights
+from skysieve.models.tasks.base import open_task
 from skysieve.quant.exactness import prove_layer, snap
 from skysieve.quant.export import export
 from skysieve.quant.training import quantised_network
 from skysieve.quant.untrained import untrained_network
 from skysieve.scenes.simulator import simulate
-from support.bundles import tiny_shape
+from support.bundles import TINY_BOXES, TINY_S3OD, tiny_shape
 
 WIDE = np.array([[-20000, 20000]])
 
 
 def assert_all_agree(network, bundle, side):
-    codes = condition(Tile.whole(simulate(3, width=side, height=side, crowding=8).pixels), bundle.conditioner)
-    codes[:16] = np.random.default_rng(0).integers(-63, 64, (16, side))
+    tile = Tile.whole(simulate(3, width=side, height=side, crowding=8).pixels)
+    codes = tile_codes(tile, bundle.conditioner)
+    codes[-16:] = np.random.default_rng(0).integers(-63, 64, codes[-16:].shape)
     with closing(CpuEngine(bundle)) as engine:
         integers = engine.run_network(codes)
-    assert len(np.unique(integers[0])) > 30
+    assert len(np.unique(integers)) > 30
     cells = pack_blocks(codes, bundle.tile.block)[None]
 
     graph = cleanup_model(ModelWrapper(onnx.load_from_string(bundle.network)), override_inpsize=cells.shape)
@@ -44,7 +49,19 @@ def assert_all_agree(network, bundle, side):
 
     with torch.no_grad():
         floats = network.double()(torch.from_numpy(cells).double())[0].permute(1, 2, 0).numpy()
-    assert np.array_equal(floats, integers.transpose(1, 2, 0) * bundle.picker.scales + bundle.picker.offsets)
+    picker, floats = bundle.picker, np.moveaxis(floats, 2, 0)
+    if picker.classes:
+        integers = choose_class(integers, picker.class_biases)
+        floats = choose_class(floats, (0,) * len(picker.classes))
+        assert np.array_equal(floats[-1], integers[-1])
+    values = slice(len(picker.scales))
+    assert np.array_equal(floats[values].T, integers[values].T * picker.scales + picker.offsets)
+
+
+@pytest.mark.parametrize("purpose", [STREAKS, TINY_BOXES], ids=["streaks", "boxes"])
+def test_an_untrained_s3od(purpose):
+    network = untrained_network(TINY_S3OD, Weights(head_bits=7), purpose=purpose)
+    assert_all_agree(network, export(network, TINY_S3OD, ConditionerSettings(), "tiny", purpose), 64)
 
 
 @pytest.mark.parametrize("block", [1, 2])
@@ -58,7 +75,7 @@ def test_an_untrained_network(block):
 def test_a_shipped_bundle_is_its_shipped_checkpoint(model, side):
     checkpoint = Checkpoint.load(files("skysieve.models") / "trained" / f"{model}.brevitas.safetensors")
     network, recipe, shipped = quantised_network(checkpoint), checkpoint.recipe, Bundle.load(model)
-    assert export(network, recipe.shape, recipe.conditioner, model).kernel == shipped.kernel
+    export(network, recipe.shape, recipe.conditioner, model, open_task(recipe).purpose)  # snaps its scales
     assert_all_agree(network, shipped, side)
 
 

@@ -4,6 +4,7 @@ import cocotb
 import numpy as np
 from cocotb.triggers import ClockCycles
 from skysieve.host.picker import pick
+from skysieve.host.settings import PickerSettings
 from skysieve.sim.bench import StreamSink, StreamSource, start
 from support.beats import to_beats
 
@@ -25,7 +26,7 @@ async def events_equal_the_reference(dut):
         await ClockCycles(dut.clk, 3500)
         sink.paused = False
         for outputs in tiles:
-            events = pick(outputs, threshold, outputs.size).events
+            events = pick(outputs, threshold, PickerSettings((), (), 0, outputs.size)).events
             *found, end = await sink.receive(len(events) + 1)
             assert found == [(int.from_bytes(event.tobytes(), "little"), 0) for event in events]
             assert end[1] == 1

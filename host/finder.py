@@ -1,0 +1,108 @@
+"""One model on one engine: frames to tiles, and their events to all that the model finds."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .bundle import Bundle
+from .detections import Detection, Detections
+from .engine import Engine, Tile, open_engine
+from .errors import SkySieveError
+from .events import Floats, logit_threshold
+from .fpga import built_bundle, on_board
+from .points import PointDecoder
+from .tiling import Placement, place_tiles
+
+DEFAULT_MODEL = "fullres-lite"
+
+
+class Finder(Protocol):
+    """`finds` is "points", "streaks" or "boxes". `threshold` is the least score given, and may be changed."""
+
+    name: str
+    engine: str
+    finds: str
+    threshold: float
+
+    def find_many(self, images: Iterable[ArrayLike]) -> Iterator[Detections]:
+        """Each image's detections, in order. It may read ahead."""
+
+    def close(self) -> None: ...
+
+
+class Decoder(Protocol):
+    """What differs between points, streaks and boxes."""
+
+    def pixels(self, image: ArrayLike) -> NDArray[np.uint16]: ...
+
+    def least_score(self, threshold: float) -> float:
+        """Of the events that detections scoring `threshold` are made from."""
+
+    def rows(self, events: NDArray[np.void]) -> Floats:
+        """A row for each of a tile's events. It starts with x and y, and holds no other position."""
+
+    def detections(self, rows: Floats, shape: tuple[int, ...], threshold: float) -> list[Detection]:
+        """From the rows of all the tiles of an image of this shape. Best first."""
+
+
+class BundleFinder:
+    def __init__(self, bundle: Bundle, engine: Engine, engine_name: str, scale: float = 1) -> None:
+        self.bundle, self.name, self.engine = bundle, bundle.name, engine_name
+        self.finds, self.threshold = bundle.picker.finds, bundle.picker.default_threshold
+        self._engine, self._decoder = engine, _decoder(bundle, scale)
+
+    def find_many(self, images: Iterable[ArrayLike]) -> Iterator[Detections]:
+        decoder, tile, threshold = self._decoder, self.bundle.tile, self.threshold
+        waiting: deque[tuple[tuple[int, ...], list[Placement]]] = deque()
+
+        def tiles() -> Iterator[Tile]:
+            for image in images:
+                pixels = decoder.pixels(image)
+                placements = place_tiles(pixels.shape, tile)
+                waiting.append((np.shape(image)[:2], placements))
+                yield from (placement.cut(pixels, tile) for placement in placements)
+
+        results = self._engine.run(
+            tiles(), logit_threshold(self.bundle.picker, decoder.least_score(threshold))
+        )
+        for first in results:
+            shape, placements = waiting.popleft()
+            found = list(chain([first], islice(results, len(placements) - 1)))
+            rows = [
+                placement.claim(decoder.rows(result.events))
+                for placement, result in zip(placements, found, strict=True)
+            ]
+            dropped = sum(result.found - len(result.events) for result in found)
+            yield Detections(decoder.detections(np.concatenate(rows), shape, threshold), dropped)
+
+    def close(self) -> None:
+        self._engine.close()
+
+
+def open_finder(
+    model: str | Path | Bundle | None,
+    *,
+    engine: str | None = None,
+    threshold: float | None = None,
+    scale: float = 1,
+    device: str | None = None,
+) -> Finder:
+    """With no `engine`, it is the FPGA on a board and the CPU elsewhere."""
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise SkySieveError(f"the threshold must be from 0 to 1, not {threshold}")
+    engine = engine or ("fpga" if on_board() else "cpu")
+    if not isinstance(model, Bundle):
+        model = built_bundle(model) if engine == "fpga" else Bundle.load(model or DEFAULT_MODEL)
+    finder = BundleFinder(model, open_engine(engine, model), engine, scale)
+    if threshold is not None:
+        finder.threshold = threshold
+    return finder
+
+
+def _decoder(bundle: Bundle, scale: float) -> Decoder:
+    return PointDecoder(bundle)

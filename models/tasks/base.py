@@ -1,0 +1,44 @@
+"""What the training loop needs of a task."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from ...host.finder import Finder
+from ..catalogue import network_module, task_module
+from ..purpose import Purpose
+from ..recipe import Recipe, Schedule
+
+
+class BaseTask(ABC):
+    """Making one reads no data, so a checkpoint opens without its training set."""
+
+    purpose: Purpose
+
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe = recipe
+
+    def network(self) -> nn.Module:
+        network: nn.Module = network_module(self.recipe.network).Network(self.recipe.shape, self.purpose)
+        return network
+
+    @abstractmethod
+    def batches(
+        self, schedule: Schedule, first_step: int, device: torch.device
+    ) -> Iterator[tuple[Tensor, Any]]:
+        """Inputs and labels for each step from `first_step` on. They depend on the recipe and step alone."""
+
+    @abstractmethod
+    def loss(self, outputs: Any, labels: Any) -> Tensor: ...
+
+    @abstractmethod
+    def validate(self, finder: Finder) -> tuple[float, dict[str, Any]]:
+        """A default threshold from data that training never saw, and the card's entries on that data."""
+
+
+def open_task(recipe: Recipe) -> BaseTask:
+    task: BaseTask = task_module(recipe.task).Task(recipe)
+    return task

@@ -1,0 +1,95 @@
+"""Tasks that learn from crops of simulated scenes, in a pool that fills while training runs."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.data import DataLoader
+
+from ...host.errors import SkySieveError
+from ...host.finder import Finder
+from ...scenes.evaluation import DEEP_THRESHOLD, match_frames
+from ...scenes.examples import SIDE, TrainingScenes, validation_scenes
+from ...scenes.scoring import pool
+from ..recipe import Schedule
+from .base import BaseTask
+
+_FIRST_SCENES = 32
+_STEPS_PER_SCENE = 2  # slow enough that one worker keeps ahead of a GPU
+
+
+@dataclass(frozen=True)
+class Data:
+    scenes: int
+    camera_share: float
+    crowding: float
+    crop: int
+    validation_scenes: int = 200
+    sidereal_share: float = 0.0
+
+    def __post_init__(self) -> None:
+        if min(self.scenes, self.validation_scenes) < 1 or self.crowding <= 0:
+            raise SkySieveError("scenes, validation_scenes and crowding must be positive")
+        if min(self.camera_share, self.sidereal_share) < 0 or self.camera_share + self.sidereal_share > 1:
+            raise SkySieveError("camera_share and sidereal_share must be from 0 to 1, and so must their sum")
+        if not 16 <= self.crop <= SIDE:
+            raise SkySieveError(f"crop must be from 16 to {SIDE}, not {self.crop}")
+
+
+class SceneTask(BaseTask):
+    def batches(
+        self, schedule: Schedule, first_step: int, device: torch.device
+    ) -> Iterator[tuple[Tensor, Tensor]]:
+        recipe, data = self.recipe, self.recipe.data
+        block, pooling = recipe.shape.block, recipe.shape.pooling
+
+        def scenes_at(step: int) -> int:
+            return int(min(_FIRST_SCENES + step // _STEPS_PER_SCENE, data.scenes))
+
+        scenes = TrainingScenes(
+            count=scenes_at(schedule.steps),
+            seed=recipe.seed,
+            task=self.purpose.finds,
+            block=block,
+            stride=block * pooling,
+            camera_share=data.camera_share,
+            sidereal_share=data.sidereal_share,
+            crowding=data.crowding,
+            conditioner=recipe.conditioner,
+        )
+        first = scenes[0]  # compiles the simulator once, before the workers fork
+        workers = min(max((os.cpu_count() or 1) // 4, 1), 4)
+        arrivals = iter(DataLoader(scenes, batch_size=None, num_workers=workers, prefetch_factor=8))  # type: ignore[arg-type]
+        codes, labels = (
+            torch.empty((len(scenes), *part.shape), dtype=torch.int8, device=device) for part in first
+        )
+        side = data.crop // (block * pooling)
+        code_crops = codes.unfold(2, side * pooling, pooling).unfold(3, side * pooling, pooling)
+        label_crops = labels.unfold(2, side, 1).unfold(3, side, 1)
+        filled = 0
+        for step in range(first_step, schedule.steps):
+            while filled < scenes_at(step):
+                codes[filled], labels[filled] = next(arrivals)
+                filled += 1
+            rng = np.random.default_rng((recipe.seed, step))
+            choices = rng.integers((filled, *label_crops.shape[2:4]), size=(schedule.batch, 3))
+            scene, top, left = torch.from_numpy(choices).to(device, non_blocking=True).T
+            inputs = code_crops[scene, :, top, left].to(torch.float32, memory_format=torch.channels_last)
+            yield inputs, label_crops[scene, :, top, left]
+
+    def validate(self, finder: Finder) -> tuple[float, dict[str, Any]]:
+        """The threshold is the lowest that gives one false alarm a frame, over as many scenes of each mix."""
+        data, results = self.recipe.data, {}
+        finder.threshold = DEEP_THRESHOLD
+        for mix in ("paper", "camera", "sidereal") if data.sidereal_share else ("paper", "camera"):
+            scenes = validation_scenes(mix, data.validation_scenes, self.purpose.finds)
+            found = finder.find_many(scene.pixels for scene in scenes)
+            results[mix] = match_frames(found, [scene.targets for scene in scenes], self.purpose.finds)
+        return max(DEEP_THRESHOLD, pool(results.values()).threshold_for(1)), {
+            "trained_on": "scenes from SkySieve's own simulator",
+            "validation": {mix: matches.summary() for mix, matches in results.items()},
+        }
