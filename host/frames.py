@@ -28,7 +28,11 @@ class Frame:
 
     path: Path
     index: int
-    pixels: NDArray[np.uint16]
+    image: NDArray[Any]
+
+    @property
+    def pixels(self) -> NDArray[np.uint16]:
+        return to_counts(self.image)
 
 
 def read_all(paths: Iterable[Path], on_error: Callable[[SkySieveError], None]) -> Iterator[Frame]:
@@ -58,7 +62,7 @@ def read_frames(path: Path) -> Iterator[Frame]:
         if reader is None:
             raise SkySieveError("not a FITS, TIFF, PNG or JPEG image")
         for index, image in enumerate(_quietly(reader(path))):
-            yield Frame(path, index, to_counts(image))
+            yield Frame(path, index, image)
         if index < 0:
             raise SkySieveError("it holds no image")
     except SkySieveError as error:
