@@ -25,6 +25,9 @@ class Detector:
         threshold: float | None = None,
         scale: float = 1,
         device: str | None = None,
+        stars: str | None = None,
+        dark: ArrayLike | None = None,
+        link: bool = False,
     ) -> None:
         self._finder = open_finder(model, engine=engine, threshold=threshold, scale=scale, device=device)
         self.engine, self.threshold = self._finder.engine, self._finder.threshold
