@@ -11,7 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--count", type=int, default=1, help="frames to write (default: 1)")
     parser.add_argument("--seed", type=int, default=0, help="default: 0")
     parser.add_argument("--task", default="points", help="points (default) or streaks")
-    parser.add_argument("--mix", default="paper", help="paper (default), or camera for real cameras' faults")
+    parser.add_argument("--mix", default="paper", help="paper (default); camera or sidereal for real cameras")
     parser.add_argument("--width", type=int, default=512, help="default: 512")
     parser.add_argument("--height", type=int, default=512, help="default: 512")
     parser.add_argument("--overwrite", action="store_true", help="replace files that exist")

@@ -1,12 +1,13 @@
 """The ranges that scenes are drawn from. Counts are for 512² pixels and grow with the frame's area."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .clutter import add_bright_stars, add_edge_glow, add_galaxies
 from .draws import log_uniform, smooth_field
 from .optics import Psf, gaussian_psf, sigma_for_ensquared_energy
 from .sensor import Sensor
@@ -27,6 +28,14 @@ class Conditions:
     target_fluxes: NDArray[np.float64]
     target_lengths: NDArray[np.float64]
     flicker: NDArray[np.float64] | None = None
+    stars_wheel: bool = False
+    #: How many trails of every length, width and habit there are, besides the plain targets.
+    satellite_trails: int = 0
+    clutter: NDArray[np.float32] | float = 0.0
+
+    @property
+    def noise(self) -> float:
+        return float(np.sqrt(self.sensor.variance(float(self.sky.mean()))))
 
 
 def _count(rng: np.random.Generator, per_frame: float, shape: tuple[int, int]) -> int:
@@ -59,13 +68,13 @@ def paper(rng: np.random.Generator, shape: tuple[int, int], task: str, crowding:
     )
 
 
-def camera(rng: np.random.Generator, shape: tuple[int, int], task: str, crowding: float) -> Conditions:
-    """Real cameras. Brightness is drawn against the noise, so every sensor gets targets worth finding."""
+def _real_camera(rng: np.random.Generator, shape: tuple[int, int], task: str, crowding: float) -> Conditions:
+    """Brightness is drawn against the noise, so every sensor gets targets worth finding."""
     level = log_uniform(rng, 20, 2e4)
     sensor = _camera_sensor(rng, shape, level)
     noise = float(np.sqrt(sensor.variance(level)))
     psf = _camera_psf(rng)
-    width = 2.5 * np.hypot(psf[0, 1], 0.29) / np.sqrt(psf[0, 0])
+    width = _psf_width(psf)
 
     star_length = log_uniform(rng, 8, 45) if rng.random() < 0.85 else log_uniform(rng, 45, 250)
     stars = _count(rng, log_uniform(rng, 300, 6000) * min(1.5, 20 / star_length), shape)
@@ -90,6 +99,58 @@ def camera(rng: np.random.Generator, shape: tuple[int, int], task: str, crowding
         target_lengths=lengths,
         flicker=np.exp(rng.choice([0, 0.05, 0.1, 0.2]) * scintillation),
     )
+
+
+def camera(rng: np.random.Generator, shape: tuple[int, int], task: str, crowding: float) -> Conditions:
+    """Real cameras, on a mount that lets the stars trail."""
+    conditions = _real_camera(rng, shape, task, crowding)
+    if task == "points":
+        return conditions
+    if rng.random() < 0.3:  # a long exposure
+        length = log_uniform(rng, 40, 350)
+        stars = conditions.star_fluxes[: _count(rng, log_uniform(rng, 80, 1200), shape)]
+        conditions = replace(
+            conditions, star_length=length, star_fluxes=stars * length / conditions.star_length
+        )
+    conditions = replace(conditions, stars_wheel=rng.random() < 0.4)
+    return _with_satellite_trails(conditions, rng, crowding)
+
+
+def sidereal(rng: np.random.Generator, shape: tuple[int, int], task: str, crowding: float) -> Conditions:
+    """Real cameras, on a mount that follows the stars more or less well."""
+    conditions = _real_camera(rng, shape, task, crowding)
+    sky, psf = conditions.sky, conditions.psf
+    noise = conditions.noise
+    peak_snr = 1 - rng.random(_count(rng, log_uniform(rng, 20, 12000), shape))
+    peak_snr = (peak_snr ** -rng.uniform(0.8, 1.8)).clip(max=3e4)
+    drift = log_uniform(rng, 1, 8) if rng.random() < 0.4 else 0.01
+    width = _psf_width(psf)
+    clutter = sky.copy()
+    add_galaxies(clutter, rng, _count(rng, log_uniform(rng, 1, 40), shape), noise, psf)
+    add_bright_stars(clutter, rng, _count(rng, log_uniform(rng, 0.5, 10), shape), noise, psf)
+    if rng.random() < 0.3:
+        add_edge_glow(clutter, rng, noise)
+    conditions = replace(
+        conditions,
+        star_length=drift,
+        star_fluxes=peak_snr * noise * width * np.hypot(width, drift),
+        flicker=None,
+        clutter=clutter - sky,
+    )
+    if task == "streaks":
+        return _with_satellite_trails(conditions, rng, crowding)
+    # A point among point stars is a star.
+    return replace(conditions, target_fluxes=np.zeros(0), target_lengths=np.zeros(0))
+
+
+def _with_satellite_trails(conditions: Conditions, rng: np.random.Generator, crowding: float) -> Conditions:
+    trails = _count(rng, log_uniform(rng, 3, 40) * crowding, conditions.sky.shape)
+    return replace(conditions, target_fluxes=np.zeros(0), target_lengths=np.zeros(0), satellite_trails=trails)
+
+
+def _psf_width(psf: Psf) -> float:
+    """A source's flux over its peak is about the square of this."""
+    return float(2.5 * np.hypot(psf[0, 1], 0.29) / np.sqrt(psf[0, 0]))
 
 
 def _camera_psf(rng: np.random.Generator) -> Psf:
@@ -149,4 +210,5 @@ def _camera_sensor(rng: np.random.Generator, shape: tuple[int, int], level: floa
 MIXES: dict[str, Callable[[np.random.Generator, tuple[int, int], str, float], Conditions]] = {
     "paper": paper,
     "camera": camera,
+    "sidereal": sidereal,
 }

@@ -1,4 +1,4 @@
-"""Seeded telescope frames with trailed stars, and the truth about their targets."""
+"""Seeded telescope frames and the truth about their targets."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,8 +10,10 @@ from ..host.errors import SkySieveError
 from .draws import segments
 from .mixes import MIXES, TARGET_LENGTHS
 from .optics import draw_trails, peak_pixels
+from .trails import add_satellite_trails, wheel
 
 MIN_SIDE, MAX_SIDE = 16, 8192
+_ARC_LINK = 25  # pixels
 
 
 @dataclass(frozen=True)
@@ -40,19 +42,27 @@ def simulate(
     rng = np.random.default_rng(seed)
     shape = (height, width)
     conditions = MIXES[mix](rng, shape, task, crowding)
-    light, psf, sensor = conditions.sky.copy(), conditions.psf, conditions.sensor
+    light, psf, sensor = conditions.sky + conditions.clutter, conditions.psf, conditions.sensor
     faintest = 0.02 * float(np.sqrt(sensor.variance(float(light.min()))))
 
     lengths = np.full(len(conditions.star_fluxes), conditions.star_length)
     stars = segments(rng, shape, lengths, rng.uniform(0, np.pi), overhang=conditions.star_length / 2)
-    draw_trails(light, stars, conditions.star_fluxes, psf, faintest=faintest, flicker=conditions.flicker)
+    fluxes = conditions.star_fluxes
+    if conditions.stars_wheel and len(stars):
+        links = int(conditions.star_length / _ARC_LINK) + 1
+        stars, fluxes = wheel(stars, rng, shape, links), np.repeat(fluxes / links, links)
+    draw_trails(light, stars, fluxes, psf, faintest=faintest, flicker=conditions.flicker)
 
     angles = rng.uniform(0, np.pi, len(conditions.target_lengths))
     targets = segments(rng, shape, conditions.target_lengths, angles)
-    x, y = np.rint((targets[:, :2] + targets[:, 2:]) / 2).astype(int).T
-    headroom = (sensor.full_well - sensor.dark_current - light[y, x]).clip(0)
-    peaks = np.minimum(conditions.target_fluxes * peak_pixels(targets, psf), headroom)
+    headroom = (sensor.full_well - sensor.dark_current - light).clip(0)
+    peaks = conditions.target_fluxes * peak_pixels(targets, psf)
     draw_trails(light, targets, conditions.target_fluxes, psf, faintest=faintest)
+    if conditions.satellite_trails:
+        trails = add_satellite_trails(light, rng, conditions.satellite_trails, conditions.noise, psf)
+        targets, peaks = np.vstack([targets, trails[:, :4]]), np.append(peaks, trails[:, 4])
+    x, y = np.rint((targets[:, :2] + targets[:, 2:]) / 2).astype(int).T
+    peaks = np.minimum(peaks, headroom[y, x])
 
     pixels = sensor.read_out(light, rng)
     blanked = (pixels[y, x] == 0) & (sensor.blank_border > 0)
