@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from importlib.metadata import entry_points
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .bundle import Bundle
 from .errors import SkySieveError
 from .events import TileEvents
 
@@ -35,12 +34,12 @@ class Engine(Protocol):
     def close(self) -> None: ...
 
 
-def open_engine(name: str, bundle: Bundle) -> Engine:
+def open_engine(name: str, *model: Any, **options: Any) -> Any:
+    """An Engine, from a bundle. Only `torch` differs: it makes a whole Finder, from a checkpoint."""
     engines = entry_points(group="skysieve.engines")
     if name not in engines.names:
         raise SkySieveError(f"no engine is named {name!r}; choose from {', '.join(sorted(engines.names))}")
     try:
-        engine: Engine = engines[name].load()(bundle)
+        return engines[name].load()(*model, **options)
     except ModuleNotFoundError as error:
         raise SkySieveError(f"the {name} engine needs {error.name}, which is not installed") from error
-    return engine

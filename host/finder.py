@@ -9,7 +9,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .bundle import Bundle
+from .bundle import SUFFIX, Bundle
 from .detections import Detection, Detections
 from .engine import Engine, Tile, open_engine
 from .errors import SkySieveError
@@ -92,13 +92,24 @@ def open_finder(
     scale: float = 1,
     device: str | None = None,
 ) -> Finder:
-    """With no `engine`, it is the FPGA on a board and the CPU elsewhere."""
+    """With no `engine`, it is torch for a checkpoint, and else the FPGA on a board and the CPU elsewhere."""
     if threshold is not None and not 0 <= threshold <= 1:
         raise SkySieveError(f"the threshold must be from 0 to 1, not {threshold}")
-    engine = engine or ("fpga" if on_board() else "cpu")
-    if not isinstance(model, Bundle):
-        model = built_bundle(model) if engine == "fpga" else Bundle.load(model or DEFAULT_MODEL)
-    finder = BundleFinder(model, open_engine(engine, model), engine, scale)
+    is_checkpoint = str(model).endswith(".safetensors")
+    engine = engine or ("torch" if is_checkpoint else "fpga" if on_board() else "cpu")
+    finder: Finder
+    if engine == "torch":
+        if isinstance(model, Bundle) or str(model).endswith(SUFFIX):
+            raise SkySieveError("the torch engine runs a checkpoint or a shipped model, not a bundle")
+        finder = open_engine(engine, model or DEFAULT_MODEL, device=device, scale=scale)
+    elif is_checkpoint:
+        raise SkySieveError(f"{model}: a checkpoint runs on the torch engine, not on {engine}")
+    elif device not in (None, "cpu"):
+        raise SkySieveError(f"only the torch engine runs on {device}; give a checkpoint, or --engine torch")
+    else:
+        if not isinstance(model, Bundle):
+            model = built_bundle(model) if engine == "fpga" else Bundle.load(model or DEFAULT_MODEL)
+        finder = BundleFinder(model, open_engine(engine, model), engine, scale)
     if threshold is not None:
         finder.threshold = threshold
     return finder

@@ -1,7 +1,7 @@
 """Checkpoints: safetensors files whose header holds the recipe and the record of training."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +10,22 @@ from torch import Tensor
 
 from ..host.errors import SkySieveError
 from ..host.files import write_atomically
-from .recipe import Recipe, parse_recipe
+from .recipe import Recipe, parse_recipe, recipe_table
 
 FORMAT_VERSION = 2
+
+
+def shipped_checkpoint(name: str, form: str) -> Path:
+    """`form` is "float" or "brevitas"."""
+    return Path(__file__).with_name("trained") / f"{name}.{form}.safetensors"
 
 
 @dataclass
 class Checkpoint:
     """`stage` is "train" or "quantize", and `step` counts within it. Only an unfinished one has `optimizer`.
 
-    `history` gives, for each stage so far, the devices that ran it and the seconds that it took.
+    `history` gives, for each stage so far, the devices that ran it, the seconds that it took, and the CPU
+    seconds of the training process. `threshold` is the default least score, if validation has chosen one.
     """
 
     recipe: Recipe
@@ -28,6 +34,7 @@ class Checkpoint:
     weights: dict[str, Tensor]
     history: dict[str, dict[str, Any]] = field(default_factory=dict)
     optimizer: dict[str, Tensor] = field(default_factory=dict)
+    threshold: float | None = None
 
     @property
     def finished(self) -> bool:
@@ -36,10 +43,11 @@ class Checkpoint:
     def save(self, path: Path) -> None:
         header = {
             "format": FORMAT_VERSION,
-            "recipe": asdict(self.recipe),
+            "recipe": recipe_table(self.recipe),
             "stage": self.stage,
             "step": self.step,
             "history": self.history,
+            "threshold": self.threshold,
         }
         tensors = {
             f"{group}/{name}": tensor.detach().cpu().contiguous()
@@ -62,6 +70,7 @@ class Checkpoint:
                     group, name = key.split("/", 1)
                     groups[group][name] = file.get_tensor(key)
             recipe = parse_recipe(header["recipe"])
-            return cls(recipe, header["stage"], header["step"], history=header["history"], **groups)
+            record = {"history": header["history"], "threshold": header.get("threshold")}
+            return cls(recipe, header["stage"], header["step"], **record, **groups)
         except (OSError, KeyError, TypeError, ValueError, safetensors.SafetensorError) as error:
             raise SkySieveError(f"{path}: not a readable checkpoint ({error})") from error

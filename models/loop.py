@@ -1,4 +1,4 @@
-"""The one training loop, for float and quantised networks, on a CPU or CUDA."""
+"""The one training loop, for float and quantised networks, on a CPU or CUDA, alone or under torchrun."""
 
 import math
 import time
@@ -11,51 +11,59 @@ from tqdm import tqdm
 
 from ..host.errors import SkySieveError
 from .checkpoint import Checkpoint
+from .devices import device_name, join_team, leads, mixed_precision
 from .pruning import Pruner
 from .recipe import Schedule
 from .tasks.base import open_task
 
 _SAVE_EVERY_SECONDS = 30.0
 _WARM_UP = 0.05  # of the steps
+_SEEDS_A_PROCESS = 1 << 20  # each of a team draws its part of the batch from a seed of its own
 
 
-def choose_device(name: str | None) -> torch.device:
-    if name == "cuda" and not torch.cuda.is_available():
-        raise SkySieveError("PyTorch finds no CUDA device here; use --device cpu")
-    return torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
+def fit(
+    network: nn.Module, start: Checkpoint, path: Path, device: torch.device, stop_at: float = math.inf
+) -> Checkpoint:
+    """Train `network` through the stage of `start`, saving to `path`, or resuming the run found there.
 
-
-def fit(network: nn.Module, start: Checkpoint, path: Path, device: torch.device) -> Checkpoint:
-    """Train `network` through the stage of `start`, saving to `path`, or resuming the run found there."""
-    state = _resumed(start, path)
+    A lone process saves and returns early once `time.monotonic()` passes `stop_at`.
+    """
+    team = join_team(device)
+    state: Checkpoint = team.leaders(_resumed(start, path) if leads() else None)
+    state.recipe = recipe = start.recipe  # each machine has its own place for the data
     network.load_state_dict(state.weights)
     if state.finished:
         return state
-    recipe, in_float = state.recipe, state.stage == "train"
+    in_float = state.stage == "train"
     task = open_task(recipe)
     schedule: Schedule = getattr(recipe, state.stage)
+    if schedule.batch % team.size:
+        raise SkySieveError(f"a batch of {schedule.batch} cannot be shared equally by {team.size} processes")
+    own_seed = recipe.seed + team.rank * _SEEDS_A_PROCESS
+    batches = open_task(replace(recipe, seed=own_seed)).batches(
+        replace(schedule, batch=schedule.batch // team.size), state.step, device
+    )
     network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    shared = team.sharing(network, device)
     torch.backends.cudnn.benchmark = True
     optimizer = _optimizer(network, schedule, state)
     pruner = recipe.weights.keep and Pruner(network, recipe.weights.keep if in_float else 0)
-    device_name = torch.cuda.get_device_name(device) if device.type == "cuda" else "CPU"
     record = state.history.setdefault(state.stage, {"devices": [], "seconds": 0})
-    record["devices"] = sorted({*record["devices"], device_name})
-    # Half precision would blur the integers of a quantised network, and is slow on a CPU that lacks it.
-    half_precision = in_float and (
-        device.type == "cuda" or torch.cpu.get_capabilities().get("avx512_bf16", False)
-    )
-    saved_at = time.monotonic()
+    machine = device_name(device) if team.size == 1 else f"{team.size} × {device_name(device)}"
+    record["devices"] = sorted({*record["devices"], machine})
+    saved_at, cpu_at = time.monotonic(), time.process_time()
 
+    title = f"{state.stage} {recipe.name}"
     with tqdm(
-        desc=f"{state.stage} {recipe.name}", initial=state.step, total=schedule.steps, mininterval=1
+        desc=title, initial=state.step, total=schedule.steps, mininterval=1, disable=not leads()
     ) as bar:
-        for step, (inputs, labels) in enumerate(task.batches(schedule, state.step, device), state.step):
-            torch.manual_seed(recipe.seed << 32 | step)  # so that a resumed run draws the same noise
+        for step, (inputs, labels) in enumerate(batches, state.step):
+            torch.manual_seed(own_seed << 32 | step)  # so that a resumed run draws the same noise
             for group in optimizer.param_groups:
                 group["lr"] = schedule.rate * _one_cycle((step + 0.5) / schedule.steps)
-            with torch.autocast(device.type, torch.bfloat16, enabled=half_precision):
-                outputs = network(inputs)
+            # Half precision would blur the integers of a quantised network.
+            with mixed_precision(device, in_float):
+                outputs = shared(inputs)
             loss = task.loss(outputs, labels)
             optimizer.zero_grad()
             loss.backward()
@@ -63,17 +71,20 @@ def fit(network: nn.Module, start: Checkpoint, path: Path, device: torch.device)
             if pruner:
                 pruner.after_step(step, schedule.steps, optimizer)
             bar.update()
-            last = step + 1 == schedule.steps
-            if last or time.monotonic() - saved_at > _SAVE_EVERY_SECONDS:
+            last, now = step + 1 == schedule.steps, time.monotonic()
+            if leads() and (last or now > min(stop_at, saved_at + _SAVE_EVERY_SECONDS)):
                 if not loss.isfinite():
                     raise SkySieveError(f"training diverged by step {step}; lower the recipe's rate")
                 bar.set_postfix(loss=loss.item())
-                record["seconds"] += round(time.monotonic() - saved_at)
+                record["seconds"] += round(now - saved_at)
+                record["cpu_seconds"] = round(record.get("cpu_seconds", 0) + time.process_time() - cpu_at, 1)
                 moments = {} if last else _flat_state(optimizer)
                 state = replace(state, step=step + 1, weights=network.state_dict(), optimizer=moments)
                 state.save(path)
-                saved_at = time.monotonic()
-    return Checkpoint.load(path)
+                saved_at, cpu_at = time.monotonic(), time.process_time()
+                if now > stop_at:
+                    break
+    return replace(team.leaders(Checkpoint.load(path) if leads() else None), recipe=recipe)
 
 
 def _resumed(start: Checkpoint, path: Path) -> Checkpoint:
@@ -84,7 +95,7 @@ def _resumed(start: Checkpoint, path: Path) -> Checkpoint:
     recipe = replace(found.recipe, quantize=start.recipe.quantize) if found.stage == "train" else found.recipe
     if (recipe, found.stage) != (start.recipe, start.stage):
         raise SkySieveError(f"{path} is from a run with another recipe; move it, or choose another --out")
-    return replace(found, recipe=recipe)
+    return found
 
 
 def _one_cycle(progress: float) -> float:

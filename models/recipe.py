@@ -1,6 +1,6 @@
 """Recipes: TOML files that say what network to train, on what, and for how long."""
 
-from dataclasses import MISSING, dataclass, field, fields, is_dataclass
+from dataclasses import MISSING, asdict, dataclass, field, fields, is_dataclass
 from pathlib import Path
 from typing import Any, get_args, get_origin, get_type_hints
 
@@ -69,6 +69,13 @@ def load_recipe(model: str | Path) -> Recipe:
         raise SkySieveError(f"{path}: not UTF-8 text, which TOML requires") from error
     except (SkySieveError, tomllib.TOMLDecodeError) as error:
         raise SkySieveError(f"{path}: {error}") from error
+
+
+def recipe_table(recipe: Recipe) -> dict[str, Any]:
+    """What `parse_recipe` reads. A field of the data with `compare=False`, such as its place, is left out."""
+    table = asdict(recipe)
+    table["data"] = {part.name: table["data"][part.name] for part in fields(recipe.data) if part.compare}
+    return table
 
 
 def parse_recipe(table: dict[str, Any]) -> Recipe:

@@ -2,11 +2,12 @@
 
 import math
 from contextlib import closing
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from ..host.bundle import Bundle
 from ..host.finder import open_finder
 from ..models.checkpoint import Checkpoint
+from ..models.recipe import recipe_table
 from ..models.tasks.base import open_task
 
 
@@ -15,7 +16,7 @@ def calibrate(bundle: Bundle, checkpoint: Checkpoint) -> Bundle:
         threshold, validation = open_task(checkpoint.recipe).validate(finder)
     card = {
         "finds": bundle.picker.finds,
-        "recipe": asdict(checkpoint.recipe),
+        "recipe": recipe_table(checkpoint.recipe),
         "training": checkpoint.history,
         **validation,
     }

@@ -6,7 +6,7 @@ from pathlib import Path
 from ..host.bundle import SUFFIX
 from ..host.errors import SkySieveError
 from ..models.checkpoint import Checkpoint
-from ..models.loop import choose_device
+from ..models.devices import choose_device
 from ..models.recipe import Recipe, load_recipe
 from ..models.tasks.base import open_task
 from ..models.training import train

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from ...host.finder import Finder
 from ..catalogue import network_module, task_module
+from ..engine import event_finder
 from ..purpose import Purpose
 from ..recipe import Recipe, Schedule
 
@@ -24,6 +25,10 @@ class BaseTask(ABC):
     def network(self) -> nn.Module:
         network: nn.Module = network_module(self.recipe.network).Network(self.recipe.shape, self.purpose)
         return network
+
+    def finder(self, network: nn.Module, device: torch.device, scale: float = 1) -> Finder:
+        """Detects with `network`, float or quantised. A task with a decoding of its own overrides this."""
+        return event_finder(network, self.recipe, self.purpose, device, scale)
 
     @abstractmethod
     def batches(

@@ -1,0 +1,39 @@
+"""Opens a float or Brevitas checkpoint for detection. `host` reaches this through the `torch` entry point."""
+
+from pathlib import Path
+
+from ..host.bundle import SUFFIX, Bundle, shipped_models
+from ..host.errors import SkySieveError
+from ..host.finder import Finder
+from ..models.checkpoint import Checkpoint, shipped_checkpoint
+from ..models.devices import choose_device
+from ..models.tasks.base import open_task
+from ..models.training import float_network
+
+
+def open_checkpoint(model: str | Path, *, device: str | None = None, scale: float = 1) -> Finder:
+    """`model` is a checkpoint's path, or the name of a shipped model, which stands for its float form."""
+    path = shipped_checkpoint(str(model), "float") if model in shipped_models() else Path(model)
+    checkpoint = Checkpoint.load(path)
+    if not checkpoint.finished:
+        raise SkySieveError(f"{path}: its training stopped at step {checkpoint.step}; run it again to finish")
+    if checkpoint.stage == "quantize":
+        from ..quant.training import quantised_network  # a float one must open without Brevitas
+
+        network = quantised_network(checkpoint)
+    else:
+        network = float_network(checkpoint)  # type: ignore[assignment]
+    finder = open_task(checkpoint.recipe).finder(network, choose_device(device), scale)
+    finder.threshold = checkpoint.threshold or _bundles_threshold(checkpoint, path) or finder.threshold
+    return finder
+
+
+def _bundles_threshold(checkpoint: Checkpoint, path: Path) -> float | None:
+    """That of the bundle made from this checkpoint, if there is one beside it or shipped."""
+    name = checkpoint.recipe.name
+    beside = path.with_name(name + SUFFIX)
+    if not beside.is_file() and name not in shipped_models():
+        return None
+    bundle = Bundle.load(beside if beside.is_file() else name)
+    same_run = bundle.card.get("training", {}).get("train") == checkpoint.history.get("train")
+    return bundle.picker.default_threshold if same_run else None
