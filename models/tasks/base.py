@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -19,8 +20,8 @@ class BaseTask(ABC):
 
     purpose: Purpose
 
-    def __init__(self, recipe: Recipe) -> None:
-        self.recipe = recipe
+    def __init__(self, recipe: Recipe, data_path: Path | None = None) -> None:
+        self.recipe, self.data_path = recipe, data_path
 
     def network(self) -> nn.Module:
         network: nn.Module = network_module(self.recipe.network).Network(self.recipe.shape, self.purpose)
@@ -44,6 +45,6 @@ class BaseTask(ABC):
         """A default threshold from data that training never saw, and the card's entries on that data."""
 
 
-def open_task(recipe: Recipe) -> BaseTask:
-    task: BaseTask = task_module(recipe.task).Task(recipe)
+def open_task(recipe: Recipe, data_path: Path | None = None) -> BaseTask:
+    task: BaseTask = task_module(recipe.task).Task(recipe, data_path)
     return task
