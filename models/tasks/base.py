@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -20,8 +19,8 @@ class BaseTask(ABC):
 
     purpose: Purpose
 
-    def __init__(self, recipe: Recipe, data_path: Path | None = None) -> None:
-        self.recipe, self.data_path = recipe, data_path
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe = recipe
 
     def network(self) -> nn.Module:
         network: nn.Module = network_module(self.recipe.network).Network(self.recipe.shape, self.purpose)
@@ -45,6 +44,6 @@ class BaseTask(ABC):
         """A default threshold from data that training never saw, and the card's entries on that data."""
 
 
-def open_task(recipe: Recipe, data_path: Path | None = None) -> BaseTask:
-    task: BaseTask = task_module(recipe.task).Task(recipe, data_path)
+def open_task(recipe: Recipe) -> BaseTask:
+    task: BaseTask = task_module(recipe.task).Task(recipe)
     return task
