@@ -5,7 +5,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 # Values reach the shell through the environment, so that a name with spaces or quotes stays one word.
-export MODEL BOARD WIDTH HEIGHT FLOW
+export DATA SCALE MODEL BOARD WIDTH HEIGHT FLOW
 BUILD = $(BIN)/skysieve build --model "$$MODEL" --board "$$BOARD" \
 	$(if $(WIDTH),--width "$$WIDTH") $(if $(HEIGHT),--height "$$HEIGHT") $(if $(FLOW),--flow "$$FLOW")
 
@@ -31,8 +31,8 @@ lint: .venv/has-dev
 	cd .venv/typed && ../bin/mypy --config-file ../../pyproject.toml -p skysieve
 
 train: .venv/has-train
-	$(BIN)/skysieve train --model "$$MODEL"
-	$(BIN)/skysieve quantize --model "$$MODEL"
+	$(BIN)/skysieve train --model "$$MODEL" $(if $(DATA),--data "$$DATA") $(if $(SCALE),--scale "$$SCALE")
+	$(BIN)/skysieve quantize --model "$$MODEL" $(if $(DATA),--data "$$DATA")
 
 sim: .venv/has-hw
 	$(BUILD) --stop-after simulation

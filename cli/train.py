@@ -7,9 +7,22 @@ from ..host.errors import needs_extra
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_stage_options(parser)
+    parser.add_argument(
+        "--scale", type=float, help="resample --data by this (default: 0.25 for NWPU VHR-10, else 1)"
+    )
+
+
+def add_stage_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", default="fullres-lite", help="a shipped recipe's name or a recipe's path")
     parser.add_argument(
         "--out", type=Path, default=Path("build/trained"), metavar="DIR", help="default: %(default)s"
+    )
+    parser.add_argument(
+        "--data",
+        type=Path,
+        metavar="PATH",
+        help="for a box model: labelled images in NWPU, COCO or YOLO form",
     )
     parser.add_argument("--device", choices=("cpu", "cuda"), help="default: cuda where there is one")
     parser.add_argument("--steps", type=int, help="train for this many steps instead of the recipe's")
@@ -19,5 +32,14 @@ def run(options: argparse.Namespace) -> int:
     with needs_extra("train", "training"):
         from ..workflows.training import train_model
 
-        print(train_model(options.model, options.out, device=options.device, steps=options.steps))
+        print(
+            train_model(
+                options.model,
+                options.out,
+                device=options.device,
+                steps=options.steps,
+                data=options.data,
+                scale=options.scale,
+            )
+        )
     return 0

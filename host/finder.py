@@ -9,6 +9,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .boxes import BoxDecoder
 from .bundle import SUFFIX, Bundle
 from .detections import Detection, Detections
 from .engine import Engine, Tile, open_engine
@@ -116,4 +117,10 @@ def open_finder(
 
 
 def _decoder(bundle: Bundle, scale: float) -> Decoder:
+    if bundle.picker.finds == "boxes":
+        return BoxDecoder(bundle, scale)
+    if scale != 1:
+        raise SkySieveError(
+            f"only a model that finds boxes takes a scale, and {bundle.name} finds {bundle.picker.finds}"
+        )
     return PointDecoder(bundle)

@@ -19,11 +19,8 @@ def check_size(height: int, width: int) -> None:
         raise SkySieveError(f"a frame must have from 1 to {MAX_PIXELS:,} pixels, not {width}x{height}")
 
 
-def to_counts(image: ArrayLike) -> NDArray[np.uint16]:
-    """Whole counts that span 16 bits or less are kept exactly, whatever type holds them.
-
-    Colour, on a last axis, is averaged. NaN, infinite and masked pixels become the median.
-    """
+def checked_image(image: ArrayLike) -> NDArray[Any]:
+    """An array of a shape and size that a frame can have, with NaN for masked pixels."""
     if isinstance(image, np.ma.MaskedArray) and np.ma.is_masked(image):
         image = np.where(np.ma.getmaskarray(image), np.nan, np.asarray(image))
     array = np.asarray(image)
@@ -34,6 +31,15 @@ def to_counts(image: ArrayLike) -> NDArray[np.uint16]:
             f"a frame must be rows by columns, with up to 4 colours, not of shape {array.shape}"
         )
     check_size(*array.shape[:2])
+    return array
+
+
+def to_counts(image: ArrayLike) -> NDArray[np.uint16]:
+    """Whole counts that span 16 bits or less are kept exactly, whatever type holds them.
+
+    Colour, on a last axis, is averaged. NaN, infinite and masked pixels become the median.
+    """
+    array = checked_image(image)
     if array.ndim == 3:
         array = array[..., : 3 if array.shape[2] >= 3 else 1].mean(axis=2)  # the second of two is alpha
     if array.dtype.kind in "bu" and array.dtype.itemsize <= 2:

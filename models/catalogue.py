@@ -12,6 +12,7 @@ NETWORKS = {
 }
 #: Each has `Data`, the dataclass of a recipe's [data], and `Task(recipe)`, a tasks.base.BaseTask.
 TASKS = {
+    "boxes": ".tasks.boxes",
     "points": ".tasks.points",
     "streaks": ".tasks.streaks",
 }

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..host.detections import Detections
 from ..host.errors import SkySieveError
 from ..host.finder import BundleFinder, open_finder
-from ..host.frames import read_frames
+from ..host.frames import Frame, read_frames
 from ..host.points import Points
 from .labelled import read_set
 from .mixes import TARGET_LENGTHS
@@ -42,7 +42,7 @@ def evaluate(path: Path, model: str | None, *, engine: str | None, threshold: fl
     with closing(open_finder(model, engine=engine, threshold=threshold)) as finder:
         frames = read_set(path)
         threshold, finder.threshold = finder.threshold, min(finder.threshold, DEEP_THRESHOLD)
-        found = finder.find_many(_only_frame(frame.path) for frame in frames)
+        found = finder.find_many(only_frame(frame.path).pixels for frame in frames)
         matches = match_frames(found, [frame.targets for frame in frames], finder.finds)
     return {
         "model": finder.name,
@@ -56,9 +56,9 @@ def evaluate(path: Path, model: str | None, *, engine: str | None, threshold: fl
     }
 
 
-def _only_frame(path: Path) -> NDArray[np.uint16]:
+def only_frame(path: Path) -> Frame:
     frames = read_frames(path)
     first = next(frames)
     if next(frames, None):
         raise SkySieveError(f"{path}: it holds several frames, and its labels do not say which they are for")
-    return first.pixels
+    return first

@@ -5,21 +5,35 @@ from pathlib import Path
 
 from ..host.bundle import SUFFIX
 from ..host.errors import SkySieveError
+from ..host.pictures import check_scale
 from ..models.checkpoint import Checkpoint
 from ..models.devices import choose_device
 from ..models.recipe import Recipe, load_recipe
+from ..models.tasks import box_task
 from ..models.tasks.base import open_task
 from ..models.training import train
 
 
-def train_model(model: str, folder: Path, *, device: str | None, steps: int | None) -> Path:
-    recipe = _shortened(load_recipe(model), "train", steps)
+def train_model(
+    model: str,
+    folder: Path,
+    *,
+    device: str | None,
+    steps: int | None,
+    data: Path | None = None,
+    scale: float | None = None,
+) -> Path:
+    recipe = _with_data(_shortened(load_recipe(model), "train", steps), data, scale=scale)
+    if data:
+        recipe = replace(recipe, data=recipe.data.fitted_to(data))
     path = folder / f"{recipe.name}.float.safetensors"
     train(recipe, path, choose_device(device))
     return path
 
 
-def quantize_model(model: str, folder: Path, *, device: str | None, steps: int | None) -> Path:
+def quantize_model(
+    model: str, folder: Path, *, device: str | None, steps: int | None, data: Path | None = None
+) -> Path:
     # Float training must work where Brevitas is not installed.
     from ..quant.calibration import calibrate
     from ..quant.export import export
@@ -32,7 +46,7 @@ def quantize_model(model: str, folder: Path, *, device: str | None, steps: int |
         raise SkySieveError(
             f"{path}: float training has not finished; run `skysieve train --model {model}` first"
         )
-    recipe = replace(trained.recipe, quantize=recipe.quantize)
+    recipe = _with_data(replace(trained.recipe, quantize=recipe.quantize), data)
     path = folder / f"{recipe.name}.brevitas.safetensors"
     checkpoint = quantize(replace(trained, recipe=recipe), path, choose_device(device))
     purpose = open_task(recipe).purpose
@@ -40,6 +54,20 @@ def quantize_model(model: str, folder: Path, *, device: str | None, steps: int |
     path = folder / f"{recipe.name}{SUFFIX}"
     calibrate(bundle, checkpoint).save(path)
     return path
+
+
+def _with_data(recipe: Recipe, data: Path | None, scale: float | None = None) -> Recipe:
+    if not isinstance(recipe.data, box_task.Data):
+        if data or scale is not None:
+            raise SkySieveError(
+                f"{recipe.name} learns from simulated scenes, so it takes no --data or --scale"
+            )
+        return recipe
+    if not data:
+        raise SkySieveError(f"{recipe.name} learns from labelled images; give their folder as --data")
+    if scale is not None:
+        check_scale(scale)
+    return replace(recipe, data=replace(recipe.data, folder=str(data), scale=scale or recipe.data.scale))
 
 
 def _shortened(recipe: Recipe, stage: str, steps: int | None) -> Recipe:

@@ -1,0 +1,63 @@
+"""Any image array to the 8-bit colour that box models take, at the scale that they were trained for."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .errors import SkySieveError
+from .pixels import check_size, checked_image
+
+_WHITE = 255
+#: Fractions, and the depths that cameras have.
+_WHITE_LEVELS = (1, *(2**bits - 1 for bits in (8, 10, 11, 12, 14, 16)))
+_OVERSHOOT = 1.1  # resampling and glints leave values a little over white
+
+
+def to_rgb(image: ArrayLike) -> NDArray[np.uint8]:
+    """Rows × columns × 3. Alpha is dropped, and NaN, infinite, masked and negative pixels are black.
+
+    Unless the pixels are bytes, white is the lowest usual level that holds the brightest of them.
+    """
+    array = checked_image(image)
+    array = array.reshape(*array.shape[:2], -1)
+    array = array[..., : 3 if array.shape[2] >= 3 else 1]
+    if array.dtype != np.uint8:
+        levels = np.nan_to_num(array.astype(np.float32), copy=False, posinf=0)
+        brightest = float(levels.max())
+        white = next((level for level in _WHITE_LEVELS if brightest <= level * _OVERSHOOT), brightest)
+        levels.clip(0, white, out=levels)
+        levels *= _WHITE / white
+        array = np.rint(levels, out=levels).astype(np.uint8)
+    return array if array.shape[2] == 3 else array.repeat(3, axis=2)
+
+
+def check_scale(scale: float) -> None:
+    if not 0 < scale < math.inf:
+        raise SkySieveError(f"the scale must be a positive number, not {scale}")
+
+
+def resample(rgb: NDArray[np.uint8], scale: float) -> NDArray[np.uint8]:
+    """A position v goes to exactly (v + 0.5) × scale − 0.5, whatever the image's size.
+
+    One over a whole number averages blocks of pixels, and a block that the edge cuts averages what it has.
+    """
+    if scale == 1:
+        return rgb
+    from PIL import Image
+
+    height, width = rgb.shape[:2]
+    if min(height, width) * scale < 1:
+        raise SkySieveError(f"a scale of {scale:g} leaves nothing of a {width}x{height} image")
+    size = int(width * scale), int(height * scale)
+    check_size(size[1], size[0])
+    picture = Image.fromarray(rgb)
+    if math.isclose(1 / scale, round(1 / scale)):
+        return np.asarray(picture.reduce(round(1 / scale)))
+    # Stretching the whole image to a rounded size would shift its far side.
+    covered = (0, 0, min(size[0] / scale, width), min(size[1] / scale, height))
+    return np.asarray(picture.resize(size, Image.HAMMING if scale < 1 else Image.BICUBIC, covered))
+
+
+def rescale(positions: NDArray[np.float64], scale: float) -> NDArray[np.float64]:
+    return (positions + 0.5) * scale - 0.5

@@ -1,0 +1,66 @@
+"""Boxes without anchors: each cell near an object's centre gives its class and its whole box."""
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional
+
+from ...scenes.overhead.sources import IGNORED
+from .box_task import BoxTask, Data
+
+__all__ = ["Data", "Task"]
+
+_SPREAD, _LEAST_SPREAD = 0.16, 0.55  # of an object's heat: as a share of its sides, and in cells
+_COLD = 0.1
+_PLACING_WEIGHT = 1.0
+_CELLS_PER_OBJECT = 100  # a fixed divisor: one that followed each batch would weigh sparse ones more
+
+
+class Task(BoxTask):
+    def targets(self, labels: NDArray[np.float64]) -> NDArray[np.float32]:
+        """For each cell: heat, class, weight, and then the box as the network gives it."""
+        stride = self.recipe.shape.block * self.recipe.shape.pooling
+        side = self.recipe.data.crop // stride
+        targets = np.zeros((7, side, side), np.float32)
+        edges, kinds = (labels[:, :4] + 0.5) / stride - 0.5, labels[:, 4]
+        for left, top, right, bottom in np.ceil(edges[kinds == IGNORED]).astype(int):
+            targets[1, top:bottom, left:right] = IGNORED
+        edges, kinds = edges[kinds != IGNORED], kinds[kinds != IGNORED]
+        if not len(edges):
+            return targets
+        centres, sides = (edges[:, :2] + edges[:, 2:]) / 2, (edges[:, 2:] - edges[:, :2]).clip(min=0.25)
+        spreads = np.maximum(_SPREAD * sides, _LEAST_SPREAD)
+        falls = np.exp(-0.5 * ((np.arange(side) - centres[..., None]) / spreads[..., None]) ** 2)
+        falls = (falls / falls.max(axis=2, keepdims=True)).clip(min=_COLD / 2).astype(np.float32)
+        heats = falls[:, 1, :, None] * falls[:, 0, None]
+        rows, columns = np.nonzero(heats.max(axis=0) > _COLD)
+        owners = heats[:, rows, columns].argmax(axis=0)
+        heat = heats[owners, rows, columns]
+        # Large objects have more cells, and must not drown the small.
+        weight = heat / np.bincount(owners, heat)[owners]
+        offsets = centres[owners] - np.column_stack([columns, rows])
+        targets[:, rows, columns] = heat, kinds[owners], weight, *offsets.T, *np.log(sides[owners]).T
+        return targets
+
+    def loss(self, outputs: Tensor, labels: Tensor) -> Tensor:
+        """Quality focal loss on the heat, lowered where the box is poor, and distance-IoU loss on the box."""
+        cells, labels = outputs.permute(0, 2, 3, 1).flatten(0, 2), labels.permute(0, 2, 3, 1).flatten(0, 2)
+        logits, warm = cells[:, :-4], labels[:, 0].nonzero()[:, 0]
+        heat, kinds, weights = labels[warm, :3].T
+        overlap, distance = _agreement(cells[warm, -4:], labels[warm, 3:])
+        wanted = torch.zeros_like(logits)
+        wanted[warm, kinds.long()] = heat * (2 * overlap.detach() - 0.4).clamp(0.3, 1)
+        finding = functional.binary_cross_entropy_with_logits(logits, wanted, reduction="none")
+        finding = finding * (logits.sigmoid() - wanted).abs() * (labels[:, 1:2] != IGNORED)
+        placing = weights * (1 - overlap + distance)
+        return (finding.sum() + _PLACING_WEIGHT * placing.sum()) * _CELLS_PER_OBJECT / len(cells)
+
+
+def _agreement(given: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
+    """The IoU of boxes, and the squared distance of their centres over that of their hull's corners."""
+    sides, wanted_sides = given[:, 2:].clamp(max=8).exp(), wanted[:, 2:].exp()
+    apart, mean_sides = (given[:, :2] - wanted[:, :2]).abs(), (sides + wanted_sides) / 2
+    shared = (mean_sides - apart).minimum(sides.minimum(wanted_sides)).clamp(min=0).prod(1)
+    hull = (mean_sides + apart).maximum(sides.maximum(wanted_sides))
+    return shared / (sides.prod(1) + wanted_sides.prod(1) - shared), (apart**2).sum(1) / (hull**2).sum(1)

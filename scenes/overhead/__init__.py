@@ -1,0 +1,1 @@
+"""Overhead images with labelled boxes: reading them, cutting training crops, and scoring."""

@@ -1,0 +1,83 @@
+"""What every form of labelled overhead data is read into."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...host.errors import SkySieveError
+
+
+@dataclass(frozen=True)
+class Label:
+    """`edges` is x1, y1, x2, y2. A `crowd` is a region of many objects, which are neither learned nor scored."""
+
+    kind: str
+    edges: tuple[float, float, float, float]
+    crowd: bool = False
+
+
+@dataclass(frozen=True)
+class Boxes:
+    """Edges are in pixels whose centres are whole numbers, and `kinds` index a list of classes."""
+
+    edges: NDArray[np.float64]
+    kinds: NDArray[np.int64]
+    crowds: NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class LabelledImage:
+    """`frame` is the width and height that the labels take the image to have, where they say."""
+
+    path: Path
+    labels: Sequence[Label]
+    frame: tuple[int, int] | None = None
+
+    def boxes(self, classes: Sequence[str]) -> Boxes:
+        """The labels of these classes."""
+        index = {class_key(name): number for number, name in enumerate(classes)}
+        labels = [label for label in self.labels if class_key(label.kind) in index]
+        return Boxes(
+            np.array([label.edges for label in labels], np.float64).reshape(-1, 4),
+            np.array([index[class_key(label.kind)] for label in labels], np.int64),
+            np.array([label.crowd for label in labels], bool),
+        )
+
+
+@dataclass(frozen=True)
+class BoxSet:
+    """`part` names the images taken. `classes` and `scale` are those to use unless others are asked for."""
+
+    part: str
+    images: Sequence[LabelledImage]
+    classes: tuple[str, ...]
+    scale: float = 1.0
+    source: str = "the user's own images"
+
+
+def class_key(name: str) -> str:
+    """Sets spell one class as "storage tank", "storage_tank" or "Storage-Tank"."""
+    return "-".join(name.casefold().replace("_", " ").split())
+
+
+def first_part(wanted: Sequence[str], parts: Iterable[str]) -> str | None:
+    present = set(parts)
+    return next((part for part in wanted if part in present), None)
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise SkySieveError(f"{path}: not UTF-8 text; save it as UTF-8") from error
+    except OSError as error:
+        raise SkySieveError(f"{path}: {error.strerror}") from error
+
+
+def read_lines(path: Path) -> list[tuple[str, str]]:
+    """Each line that is not blank, after its place for a message."""
+    lines = enumerate(read_text(path).splitlines(), 1)
+    return [(f"{path}, line {number}", line.strip()) for number, line in lines if line.strip()]

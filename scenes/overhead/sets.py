@@ -1,0 +1,55 @@
+"""Opens labelled overhead data in any of its forms, and holds part of it back for validation."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...host.errors import SkySieveError
+from ...host.pictures import to_rgb
+from ..evaluation import only_frame
+from . import nwpu
+from .labels import BoxSet, LabelledImage
+
+
+def read_box_set(path: Path, *, training: bool) -> BoxSet:
+    """The set's training part, or else its test part. A set with no parts is whole in both."""
+    if not path.exists():
+        raise SkySieveError(f"{path}: no such file or folder")
+    form = next((form for form in (nwpu,) if form.recognises(path)), None)
+    if form is None:
+        raise SkySieveError(
+            f"{path}: found no labelled boxes: neither NWPU's 'ground truth', YOLO's data.yaml or "
+            "classes.txt, nor a COCO .json"
+        )
+    box_set: BoxSet = form.read(path, training=training)
+    if not box_set.images:
+        raise SkySieveError(f"{path}: its part {box_set.part!r} has no image")
+    return box_set
+
+
+def read_rgb(image: LabelledImage) -> NDArray[np.uint8]:
+    rgb = to_rgb(only_frame(image.path).image)
+    height, width = rgb.shape[:2]
+    if image.frame not in (None, (width, height)):
+        raise SkySieveError(f"{image.path}: it is {width}x{height}, but its labels are for {image.frame}")
+    return rgb
+
+
+def hold_back(
+    images: Sequence[LabelledImage], classes: Sequence[str], share: float
+) -> tuple[list[LabelledImage], list[LabelledImage]]:
+    """Those to train on, and `share` of them to validate on. Each class is held back in that proportion."""
+    present = np.array([np.bincount(i.boxes(classes).kinds, minlength=len(classes)) > 0 for i in images])
+    by_rarity = present[:, np.argsort(present.sum(axis=0), kind="stable")]
+    order = np.lexsort(~by_rarity.T[::-1])
+    held = np.zeros(len(images), bool)
+    held[order] = np.diff(np.floor(np.arange(len(images) + 1) * share + 0.49)) > 0
+    return [images[i] for i in np.flatnonzero(~held)], [images[i] for i in np.flatnonzero(held)]
+
+
+def fingerprint(images: Sequence[LabelledImage]) -> str:
+    """Tells one set from another, wherever it lies."""
+    return hashlib.sha256(repr([(i.path.name, list(i.labels)) for i in images]).encode()).hexdigest()[:16]
