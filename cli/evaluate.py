@@ -5,16 +5,33 @@ import json
 from pathlib import Path
 
 from ..host.options import add_model_options
+from .train import add_device_option
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("path", type=Path, metavar="PATH", help="a folder of frames, or its truth.json")
+    parser.add_argument(
+        "path",
+        type=Path,
+        metavar="PATH",
+        help="a folder of frames or its truth.json; for boxes, a set in NWPU, COCO or YOLO form",
+    )
     add_model_options(parser)
+    parser.add_argument(
+        "--scale", type=float, help="resample images by this (default: 0.25 for NWPU VHR-10, else 1)"
+    )
+    add_device_option(parser)
 
 
 def run(options: argparse.Namespace) -> int:
     from ..scenes.evaluation import evaluate
 
-    figures = evaluate(options.path, options.model, engine=options.engine, threshold=options.threshold)
+    figures = evaluate(
+        options.path,
+        options.model,
+        engine=options.engine,
+        threshold=options.threshold,
+        scale=options.scale,
+        device=options.device,
+    )
     print(json.dumps(figures, indent=2))
     return 0

@@ -24,8 +24,14 @@ def add_stage_options(parser: argparse.ArgumentParser) -> None:
         metavar="PATH",
         help="for a box model: labelled images in NWPU, COCO or YOLO form",
     )
-    parser.add_argument("--device", choices=("cpu", "cuda"), help="default: cuda where there is one")
+    add_device_option(parser)
     parser.add_argument("--steps", type=int, help="train for this many steps instead of the recipe's")
+
+
+def add_device_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--device", choices=("cpu", "cuda"), help="for PyTorch (default: cuda where there is one)"
+    )
 
 
 def run(options: argparse.Namespace) -> int:

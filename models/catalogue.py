@@ -9,12 +9,20 @@ from ..host.errors import SkySieveError
 NETWORKS = {
     "fullres": ".fullres",
     "s3od": ".s3od",
+    "s3od-full": ".s3od_full",
+    "yolov3": ".yolov3",
+    "backbone": ".backbones.network",
 }
 #: Each has `Data`, the dataclass of a recipe's [data], and `Task(recipe)`, a tasks.base.BaseTask.
 TASKS = {
+    "anchors": ".tasks.anchors",
     "boxes": ".tasks.boxes",
     "points": ".tasks.points",
     "streaks": ".tasks.streaks",
+    "point-mask": ".tasks.point_mask",
+    "streak-mask": ".tasks.streak_mask",
+    "centroid": ".tasks.centroid",
+    "autoencoder": ".tasks.autoencoder",
 }
 
 

@@ -10,11 +10,15 @@ from numpy.typing import NDArray
 
 from ..host.detections import Detections
 from ..host.errors import SkySieveError
-from ..host.finder import BundleFinder, open_finder
-from ..host.frames import Frame, read_frames
+from ..host.finder import BundleFinder, Finder, open_finder
 from ..host.points import Points
+from .frames import complete, only_frame
 from .labelled import read_set
 from .mixes import TARGET_LENGTHS
+from .overhead import nwpu
+from .overhead.labels import class_key
+from .overhead.scoring import match_boxes
+from .overhead.sets import read_box_set, read_rgb
 from .scoring import Matches, match
 
 #: Low enough to draw the whole precision-recall curve.
@@ -25,11 +29,7 @@ _LONGEST_POINT = TARGET_LENGTHS["points"][1] + 0.01  # truth files round their c
 def match_frames(found: Iterable[Detections], targets: Sequence[NDArray[np.float64]], finds: str) -> Matches:
     """A model that `finds` points or streaks may find or miss the other kind: they are too faint to count."""
     pairs: list[tuple[Points, NDArray[np.float64]]] = []
-    for detections, truth in zip(found, targets, strict=True):
-        if detections.dropped:
-            raise SkySieveError(
-                f"frame {len(pairs)} overflowed the event buffer, so its score would be wrong"
-            )
+    for detections, truth in zip(complete(found), targets, strict=True):
         rows = [(d.x, d.y, d.score, d.x1, d.y1, d.x2, d.y2) for d in detections]
         counted = truth.copy()
         is_point = np.hypot(*(truth[:, 2:4] - truth[:, :2]).T) <= _LONGEST_POINT
@@ -38,17 +38,41 @@ def match_frames(found: Iterable[Detections], targets: Sequence[NDArray[np.float
     return match(pairs)
 
 
-def evaluate(path: Path, model: str | None, *, engine: str | None, threshold: float | None) -> dict[str, Any]:
-    with closing(open_finder(model, engine=engine, threshold=threshold)) as finder:
-        frames = read_set(path)
+def evaluate(
+    path: Path,
+    model: str | None,
+    *,
+    engine: str | None,
+    threshold: float | None,
+    scale: float | None = None,
+    device: str | None = None,
+) -> dict[str, Any]:
+    """With no `scale`, NWPU VHR-10 is reduced as it is for training, and other images are left as they are."""
+    if scale is None:
+        scale = nwpu.SCALE if nwpu.recognises(path) else 1
+    with closing(
+        open_finder(model, engine=engine, threshold=threshold, scale=scale, device=device)
+    ) as finder:
         threshold, finder.threshold = finder.threshold, min(finder.threshold, DEEP_THRESHOLD)
-        found = finder.find_many(only_frame(frame.path).pixels for frame in frames)
-        matches = match_frames(found, [frame.targets for frame in frames], finder.finds)
+        bundle = finder.bundle if isinstance(finder, BundleFinder) else None
+        if bundle and bundle.picker.classes:
+            figures = {"scale": scale, **_box_figures(path, finder, bundle.picker.classes, threshold)}
+        else:
+            figures = _target_figures(path, finder, threshold)
     return {
         "model": finder.name,
-        "bundle_hash": finder.bundle.hash if isinstance(finder, BundleFinder) else None,
+        "bundle_hash": bundle.hash if bundle else None,
         "engine": finder.engine,
         "data": str(path),
+        **figures,
+    }
+
+
+def _target_figures(path: Path, finder: Finder, threshold: float) -> dict[str, Any]:
+    frames = read_set(path)
+    found = finder.find_many(only_frame(frame.path).pixels for frame in frames)
+    matches = match_frames(found, [frame.targets for frame in frames], finder.finds)
+    return {
         **matches.summary(),
         "threshold": threshold,
         "recall_at_threshold": matches.recall(threshold),
@@ -56,9 +80,15 @@ def evaluate(path: Path, model: str | None, *, engine: str | None, threshold: fl
     }
 
 
-def only_frame(path: Path) -> Frame:
-    frames = read_frames(path)
-    first = next(frames)
-    if next(frames, None):
-        raise SkySieveError(f"{path}: it holds several frames, and its labels do not say which they are for")
-    return first
+def _box_figures(path: Path, finder: Finder, classes: Sequence[str], threshold: float) -> dict[str, Any]:
+    labelled = read_box_set(path, training=False)
+    truths = [image.boxes(classes) for image in labelled.images]
+    kinds = {label.kind for image in labelled.images for label in image.labels}
+    if all(truth.crowds.all() for truth in truths):
+        raise SkySieveError(
+            f"{path}: {finder.name} finds {', '.join(classes)}, "
+            f"but the labels are of {', '.join(sorted(kinds)) or 'nothing'}"
+        )
+    matches = match_boxes(finder.find_many(map(read_rgb, labelled.images)), truths, classes)
+    unknown = sorted(kind for kind in kinds if class_key(kind) not in map(class_key, classes))
+    return {"part": labelled.part, **matches.summary(threshold), "classes_not_scored": unknown}

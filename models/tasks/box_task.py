@@ -103,7 +103,7 @@ class BoxTask(BaseTask):
         sources = [load_source(image, data.classes, data.scale) for image in self._parts()[0]]
         batches = _Batches(self, Cropper(sources, data.crop, augment=data.augment), schedule)
         batches[0]  # compiles the painter once, before the workers fork
-        workers = min((os.cpu_count() or 1) // (2 if device.type == "cuda" else 4), 12)
+        workers = min((os.cpu_count() or 1) // (2 if device.type == "cuda" else 8), 12)
         steps = range(first_step, schedule.steps)
         for codes, targets in DataLoader(batches, batch_size=None, sampler=steps, num_workers=workers):
             yield codes.to(device, torch.float32, memory_format=torch.channels_last), targets.to(device)
@@ -132,6 +132,15 @@ class BoxTask(BaseTask):
                 f"{data.folder}: these are not the labels that {self.recipe.name} was trained on"
             )
         return hold_back(images, data.classes, data.validation_share)
+
+
+def agreement(given: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
+    """Of boxes as x, y and log sides: their IoU, and their squared distance over their hull's diagonal's."""
+    sides, wanted_sides = given[..., 2:].clamp(max=8).exp(), wanted[..., 2:].exp()
+    apart, mean_sides = (given[..., :2] - wanted[..., :2]).abs(), (sides + wanted_sides) / 2
+    shared = (mean_sides - apart).minimum(sides.minimum(wanted_sides)).clamp(min=0).prod(-1)
+    hull = (mean_sides + apart).maximum(sides.maximum(wanted_sides))
+    return shared / (sides.prod(-1) + wanted_sides.prod(-1) - shared), (apart**2).sum(-1) / (hull**2).sum(-1)
 
 
 @dataclass

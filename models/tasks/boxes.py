@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from ...scenes.overhead.sources import IGNORED
-from .box_task import BoxTask, Data
+from .box_task import BoxTask, Data, agreement
 
 __all__ = ["Data", "Task"]
 
@@ -48,19 +48,10 @@ class Task(BoxTask):
         cells, labels = outputs.permute(0, 2, 3, 1).flatten(0, 2), labels.permute(0, 2, 3, 1).flatten(0, 2)
         logits, warm = cells[:, :-4], labels[:, 0].nonzero()[:, 0]
         heat, kinds, weights = labels[warm, :3].T
-        overlap, distance = _agreement(cells[warm, -4:], labels[warm, 3:])
+        overlap, distance = agreement(cells[warm, -4:], labels[warm, 3:])
         wanted = torch.zeros_like(logits)
         wanted[warm, kinds.long()] = heat * (2 * overlap.detach() - 0.4).clamp(0.3, 1)
         finding = functional.binary_cross_entropy_with_logits(logits, wanted, reduction="none")
         finding = finding * (logits.sigmoid() - wanted).abs() * (labels[:, 1:2] != IGNORED)
         placing = weights * (1 - overlap + distance)
         return (finding.sum() + _PLACING_WEIGHT * placing.sum()) * _CELLS_PER_OBJECT / len(cells)
-
-
-def _agreement(given: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
-    """The IoU of boxes, and the squared distance of their centres over that of their hull's corners."""
-    sides, wanted_sides = given[:, 2:].clamp(max=8).exp(), wanted[:, 2:].exp()
-    apart, mean_sides = (given[:, :2] - wanted[:, :2]).abs(), (sides + wanted_sides) / 2
-    shared = (mean_sides - apart).minimum(sides.minimum(wanted_sides)).clamp(min=0).prod(1)
-    hull = (mean_sides + apart).maximum(sides.maximum(wanted_sides))
-    return shared / (sides.prod(1) + wanted_sides.prod(1) - shared), (apart**2).sum(1) / (hull**2).sum(1)

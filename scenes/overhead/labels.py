@@ -1,6 +1,7 @@
 """What every form of labelled overhead data is read into."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from ...host.errors import SkySieveError
 
 @dataclass(frozen=True)
 class Label:
-    """`edges` is x1, y1, x2, y2. A `crowd` is a region of many objects, which are neither learned nor scored."""
+    """`edges` is x1, y1, x2, y2. A `crowd` is a region of many objects, neither learned nor scored."""
 
     kind: str
     edges: tuple[float, float, float, float]
@@ -63,9 +64,20 @@ def class_key(name: str) -> str:
     return "-".join(name.casefold().replace("_", " ").split())
 
 
-def first_part(wanted: Sequence[str], parts: Iterable[str]) -> str | None:
-    present = set(parts)
-    return next((part for part in wanted if part in present), None)
+def choose_part(path: Path, parts: Collection[str], *, training: bool) -> str:
+    """Of a set's parts, the one to train on or to score. One with a single part gives that for both."""
+    for part in (*(("train",) if training else ("test", "val")), *(parts if len(parts) == 1 else ())):
+        if part in parts:
+            return part
+    raise SkySieveError(
+        f"{path}: it has no {'train' if training else 'test or val'} part, only {', '.join(parts)}"
+    )
+
+
+def part_named(name: str) -> str | None:
+    """The part that a file or folder such as "valid" or "instances_train2017.json" holds."""
+    found = re.search(r"(?<![a-z])(train|val|test)(ing|id|idation|val)?(?![a-z])", name.lower())
+    return found[1] if found else None
 
 
 def read_text(path: Path) -> str:

@@ -19,7 +19,7 @@ _ALL_CLASSES = (
     "vehicle",
 )
 CLASSES = _ALL_CLASSES[:3]
-_SCALE = 0.25  # which leaves those classes 6 to 30 pixels long
+SCALE = 0.25  # which leaves those classes 6 to 30 pixels long
 _SOURCE = "NWPU VHR-10 (Cheng, Han, Zhou, Guo). It and weights trained on it are for research use only."
 _TRUTH, _POSITIVE, _NEGATIVE = "ground truth", "positive image set", "negative image set"
 _CORNER = r"\((-?\d+(?:\.\d*)?),(-?\d+(?:\.\d*)?)\)"
@@ -31,7 +31,7 @@ def recognises(path: Path) -> bool:
 
 
 def read(path: Path, *, training: bool) -> BoxSet:
-    """`path` is the set's folder, or a list of names in it. Negative images go with whatever is not listed."""
+    """`path` is the set's folder, or a list of names in it. Negative images train, or go with the whole."""
     folder = path if path.is_dir() else path.parent
     own, other = (folder / f"{part}.txt" for part in (("train", "test") if training else ("test", "train")))
     listing = own if path.is_dir() else path
@@ -45,7 +45,7 @@ def read(path: Path, *, training: bool) -> BoxSet:
     images = [LabelledImage(positives[name], _labels(folder / _TRUTH / f"{name}.txt")) for name in names]
     if training or part == "all":
         images += [LabelledImage(image, ()) for image in _images(folder / _NEGATIVE)]
-    return BoxSet(part, images, CLASSES, _SCALE, _SOURCE)
+    return BoxSet(part, images, CLASSES, SCALE, _SOURCE)
 
 
 def _images(folder: Path) -> list[Path]:

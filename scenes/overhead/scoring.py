@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...host.boxes import areas, overlaps
-from ...host.detections import Detection
+from ...host.detections import Detections
 from ...host.events import Floats
+from ..frames import complete
 from .labels import Boxes
 
 _HIT = 0.5  # IoU
@@ -73,15 +74,13 @@ class BoxMatches:
         }
 
 
-def match_boxes(
-    found: Iterable[Sequence[Detection]], truths: Sequence[Boxes], classes: Sequence[str]
-) -> BoxMatches:
+def match_boxes(found: Iterable[Detections], truths: Sequence[Boxes], classes: Sequence[str]) -> BoxMatches:
     """A detection hits the label of its class that it overlaps most, unless a better one has.
 
     One that hits nothing and lies mostly within a crowd is left out, as in COCO.
     """
     rows = [np.empty((0, 4))]
-    for image, (detections, truth) in enumerate(zip(found, truths, strict=True)):
+    for image, (detections, truth) in enumerate(zip(complete(found), truths, strict=True)):
         for kind, name in enumerate(classes):
             own = np.array([(d.score, d.x1, d.y1, d.x2, d.y2) for d in detections if d.kind == name]).reshape(
                 -1, 5

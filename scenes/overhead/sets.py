@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from ...host.errors import SkySieveError
 from ...host.pictures import to_rgb
-from ..evaluation import only_frame
-from . import nwpu
+from ..frames import only_frame
+from . import coco, nwpu, yolo
 from .labels import BoxSet, LabelledImage
 
 
@@ -18,7 +18,7 @@ def read_box_set(path: Path, *, training: bool) -> BoxSet:
     """The set's training part, or else its test part. A set with no parts is whole in both."""
     if not path.exists():
         raise SkySieveError(f"{path}: no such file or folder")
-    form = next((form for form in (nwpu,) if form.recognises(path)), None)
+    form = next((form for form in (nwpu, yolo, coco) if form.recognises(path)), None)
     if form is None:
         raise SkySieveError(
             f"{path}: found no labelled boxes: neither NWPU's 'ground truth', YOLO's data.yaml or "

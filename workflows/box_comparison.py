@@ -1,0 +1,126 @@
+"""Box models at equal, small budgets: the paper's two networks, and compact S³OD with a part taken out."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..host.errors import SkySieveError
+from ..models.cost import network_cost
+from ..models.devices import choose_device
+from ..models.recipe import Recipe, load_recipe
+from ..models.tasks.base import open_task
+from ..models.training import float_network, train
+from ..scenes.evaluation import DEEP_THRESHOLD
+from ..scenes.overhead.scoring import BoxMatches, match_boxes
+from ..scenes.overhead.sets import read_box_set, read_rgb
+from .results import Run, digest
+
+_COMPACT, _LARGE = {"train.steps": 2500}, {"train.steps": 700, "data.crop": 96}
+#: Each run's recipe and the changes to it. Runs of one group are measured against its first.
+GROUPS: tuple[dict[str, tuple[str, dict[str, Any]]], ...] = (
+    {
+        "s3od-whole": ("s3od", _COMPACT),
+        "s3od-without-se": ("s3od", _COMPACT | {"shape.attention": []}),
+        "s3od-without-dilation": ("s3od", _COMPACT | {"shape.branches": [[1, 1], [1]]}),
+        "s3od-one-branch": ("s3od", _COMPACT | {"shape.branches": [[3, 3]]}),
+    },
+    {"yolov3": ("yolov3", _LARGE), "s3od-full": ("s3od-full", _LARGE)},
+)
+RUNS = {name: run for group in GROUPS for name, run in group.items()}
+
+
+def compare(data: Path, names: Sequence[str], results: Path, checkpoints: Path, device: str | None) -> str:
+    """Make those of the named runs that `results` lacks, and give a Markdown table of all that it has."""
+    for name in sorted(set(names) - RUNS.keys()):
+        raise SkySieveError(f"no run is named {name!r}; choose from {', '.join(RUNS)}")
+    images = read_box_set(data, training=False).images
+    digests = [digest(read_rgb(image)[::8, ::8]) for image in images]
+    for name in names or RUNS:
+        if not (results / f"{name}.json").exists():
+            _run(name, data, digests, checkpoints, device).save(results / f"{name}.json")
+    classes = read_box_set(data, training=True).classes
+    truths = [image.boxes(classes) for image in images]
+    lines = []
+    for group in GROUPS:
+        runs = {}
+        for path in filter(Path.exists, (results / f"{name}.json" for name in group)):
+            run = Run.load(path)
+            if len(run.digests) != len(digests) or not run.matches(digests):
+                raise SkySieveError(f"{path} was made from other images; choose another --out")
+            runs[path.stem] = run, match_boxes(run.detections, truths, classes)
+        lines += _table(runs) if runs else ()
+    return "\n".join(lines)
+
+
+def _run(
+    name: str, data: Path, digests: list[list[float]], checkpoints: Path, device_name: str | None
+) -> Run:
+    (model, changes), device = RUNS[name], choose_device(device_name)
+    recipe = load_recipe(model, changes)
+    recipe = replace(recipe, name=name, data=recipe.data.fitted_to(data))
+    checkpoint = train(recipe, checkpoints / f"{name}.float.safetensors", device)
+    labelled, record = read_box_set(data, training=False), checkpoint.history["train"]
+    with closing(open_task(recipe).finder(float_network(checkpoint), device, recipe.data.scale)) as finder:
+        finder.threshold = DEEP_THRESHOLD
+        detections = list(finder.find_many(map(read_rgb, labelled.images)))
+    parameters, macs = network_cost(recipe)
+    return Run(
+        model=model,
+        settings=changes,
+        data=f"{labelled.part} of {labelled.source}",
+        device=", ".join(record["devices"]),
+        budget={
+            "steps": recipe.train.steps,
+            "batch": recipe.train.batch,
+            "side": recipe.data.crop,
+            "cpu_seconds": record["cpu_seconds"],
+            "seconds": record["seconds"],
+            "share": _pixels(recipe) / _pixels(load_recipe(model)),
+        },
+        seed=recipe.seed,
+        command=f"skysieve compare DATA {name}",
+        parameters=parameters,
+        macs_per_pixel=macs,
+        digests=digests,
+        detections=detections,
+    )
+
+
+def _pixels(recipe: Recipe) -> int:
+    return int(recipe.train.steps * recipe.train.batch * recipe.data.crop**2)
+
+
+def _table(runs: dict[str, tuple[Run, BoxMatches]]) -> Iterator[str]:
+    """Intervals hold 95% of resamplings of the images. A difference takes the same images for both runs."""
+    first, (_, base) = next(iter(runs.items()))
+    heads = [
+        "run",
+        "parameters",
+        "share of its recipe",
+        "CPU s",
+        "mAP",
+        f"against {first}",
+        *base.average_precisions(),
+    ]
+    yield "| " + " | ".join(heads) + " |"
+    yield "|---" * len(heads) + "|"
+    for name, (run, matches) in runs.items():
+        mean, draws = matches.mean_average_precision(), matches.resampled()
+        gap = "{:+.3f} ({:+.3f} to {:+.3f})".format(
+            mean - base.mean_average_precision(), *np.percentile(draws - base.resampled(), [2.5, 97.5])
+        )
+        cells = [
+            f"`{name}`",
+            f"{run.parameters:,}",
+            f"{run.budget['share']:.1%}",
+            f"{run.budget['cpu_seconds']:.0f}",
+            "{:.3f} ({:.2f} to {:.2f})".format(mean, *np.percentile(draws, [2.5, 97.5])),
+            "" if name == first else gap,
+            *(f"{figure:.3f}" for figure in matches.average_precisions().values()),
+        ]
+        yield "| " + " | ".join(cells) + " |"
+    yield ""
