@@ -52,8 +52,10 @@ def add_edge_glow(light: Image, rng: np.random.Generator, noise: float) -> None:
     depth = np.arange(len(turned), dtype=np.float32)[:, None] / log_uniform(rng, 1, 25)
     profile = np.exp(-depth) if rng.random() < 0.6 else depth < 1
     turned += noise * log_uniform(rng, 2, 500) * rng.choice([1, 1, -1]) * profile
-    if rng.random() < 0.4:
-        turned[: rng.integers(1, 8)] = 0
+    if rng.random() < 0.5:  # the band lies behind some rows that got no light
+        dark = rng.integers(1, min(30, len(turned)))
+        turned[dark:] += (turned[:-dark] - turned[dark:]).mean(axis=1, keepdims=True)
+        turned[:dark] = 0
     light.clip(0, out=light)
 
 

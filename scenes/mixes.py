@@ -128,7 +128,7 @@ def sidereal(rng: np.random.Generator, shape: tuple[int, int], task: str, crowdi
     clutter = sky.copy()
     add_galaxies(clutter, rng, _count(rng, log_uniform(rng, 1, 40), shape), noise, psf)
     add_bright_stars(clutter, rng, _count(rng, log_uniform(rng, 0.5, 10), shape), noise, psf)
-    if rng.random() < 0.3:
+    if rng.random() < 0.5:
         add_edge_glow(clutter, rng, noise)
     conditions = replace(
         conditions,

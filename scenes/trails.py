@@ -18,19 +18,21 @@ def add_satellite_trails(
     light: NDArray[np.float32], rng: np.random.Generator, count: int, noise: float, psf: Psf
 ) -> Floats:
     """Draw trails from 10 px long to the whole frame. Gives the ends of what shows of each, and its peak."""
-    lengths = np.where(
-        rng.random(count) < 0.65, log_uniform(rng, 10, 150, count), log_uniform(rng, 150, 2 * max(151, *light.shape), count)
-    )  # fmt: skip
+    lengths = _mostly_under(rng, 10, 150, 2 * max(150, *light.shape), count)
     angles = rng.uniform(0, np.pi, count)
     # The conditioner takes some of a trail along a row or a column for a band, so those need practice.
-    angles = np.where(rng.random(count) < 0.1, rng.integers(2, size=count) * np.pi / 2 + rng.normal(0, 0.01, count), angles)  # fmt: skip
+    aligned = rng.integers(2, size=count) * np.pi / 2 + rng.normal(0, 0.01, count)
+    angles = np.where(rng.random(count) < 0.1, aligned, angles)
     trails = clip_segments(segments(rng, light.shape, lengths, angles), light.shape)
-    peaks = noise * np.where(
-        rng.random(count) < 0.65, log_uniform(rng, 1, 12, count), log_uniform(rng, 12, 1500, count)
-    )
+    peaks = noise * _mostly_under(rng, 1, 12, 1500, count)
     for trail, peak in zip(trails, peaks, strict=True):
         _draw_satellite(light, rng, trail, peak, noise, psf)
     return np.column_stack([trails, peaks])
+
+
+def _mostly_under(rng: np.random.Generator, low: float, usual: float, high: float, count: int) -> Floats:
+    lesser, greater = log_uniform(rng, low, usual, count), log_uniform(rng, usual, high, count)
+    return np.where(rng.random(count) < 0.6, lesser, greater)
 
 
 def _draw_satellite(
@@ -38,8 +40,8 @@ def _draw_satellite(
 ) -> None:
     span = trail[2:] - trail[:2]
     length = max(float(np.hypot(*span)), 1e-6)
-    if length > 50 and rng.random() < 0.2:  # a low satellite is out of focus
-        blur = log_uniform(rng, 0.8, min(_WIDEST, length / 10) / _FWHM)
+    if length > 50 and rng.random() < 0.3:  # a low satellite is out of focus
+        blur = rng.uniform(0.8, min(_WIDEST, length / 10) / _FWHM)
         psf = np.column_stack([psf[:, 0], np.hypot(psf[:, 1:3], blur), psf[:, 3:]])
     along = np.linspace(0, length, int(length / _LINK) + 2)
     aside, brightness = np.zeros(len(along)), np.ones(len(along) - 1)
@@ -58,7 +60,7 @@ def _draw_satellite(
 
 
 def wheel(stars: Floats, rng: np.random.Generator, shape: tuple[int, int], links: int) -> Floats:
-    """Bend parallel trails into arcs of one angle about a pole outside the frame, each of `links` segments."""
+    """Bend parallel trails into arcs about a pole outside the frame, each of `links` segments."""
     span = stars[0, 2:] - stars[0, :2]
     radius = max(shape) * log_uniform(rng, 0.9, 8)
     pole = np.array(shape[::-1]) / 2 + rng.choice([-1, 1]) * radius * span[::-1] * (1, -1) / np.hypot(*span)
