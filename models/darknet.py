@@ -12,7 +12,7 @@ from .purpose import Purpose
 
 #: The residual blocks of each stage. A stage halves the resolution and doubles the width.
 DEPTHS = (1, 2, 8, 8, 4)
-#: Each anchor's outputs start with x, y, log width, log height and objectness. A logit for each class follows.
+#: An anchor's outputs are x, y, log width, log height, objectness, and then a logit for each class.
 OBJECTNESS = 4
 _RARE = -5.0
 

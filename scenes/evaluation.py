@@ -47,7 +47,7 @@ def evaluate(
     scale: float | None = None,
     device: str | None = None,
 ) -> dict[str, Any]:
-    """With no `scale`, NWPU VHR-10 is reduced as it is for training, and other images are left as they are."""
+    """With no `scale`, NWPU VHR-10 is reduced as for training, and other images are left as they are."""
     if scale is None:
         scale = nwpu.SCALE if nwpu.recognises(path) else 1
     with closing(

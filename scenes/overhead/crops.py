@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ...host.boxes import areas
 from ...host.events import Floats
+from ...host.pictures import rescale
 from .painting import paint
 from .sources import IGNORED, Source
 
@@ -80,7 +81,13 @@ class Cropper:
         else:
             source = self._sources[rng.integers(len(self._sources))]
             anchor, spot = source.rgb.shape[1::-1] * rng.uniform(0.1, 0.9, 2), corner + sides / 2
-        turn, colours = (_turn(rng), _colours(rng)) if self._augment else (np.eye(2), np.eye(3, 4))
+        if self._augment:
+            turn, colours = _turn(rng), _colours(rng)
+        else:
+            turn, colours = np.eye(2), np.eye(3, 4)
+            room = np.divide(source.rgb.shape[1::-1], source.detail) - sides
+            origin = np.floor(np.minimum(anchor / source.detail - spot, room).clip(min=0))
+            anchor, spot = rescale(origin, source.detail), corner
         turn /= source.detail
         paint(rgb, window, source.rgb, _to_image(turn, anchor, spot), colours, 0.0)
         return _boxes_in(window, source, turn, anchor, spot) if len(source.kinds) else np.empty((0, 5))

@@ -56,9 +56,11 @@ class BoxMatches:
 
     def best_threshold(self) -> float:
         """The middle of the thresholds whose F1 is within 0.01 of the best, as its peak is mostly chance."""
+        if not self.hits.any():
+            return 0.5
         f1 = 2 * self.hits.cumsum() / (np.arange(1, len(self.hits) + 1) + self.objects.sum())
-        good = self.scores[f1 >= f1.max(initial=0) - 0.01]
-        return float(good[0] + good[-1]) / 2 if self.hits.any() else 0.5
+        good = np.flatnonzero(f1 >= f1.max() - 0.01)
+        return float(self.scores[good[0]] + np.append(self.scores, 0)[good[-1] + 1]) / 2
 
     def summary(self, threshold: float) -> dict[str, Any]:
         reported = self.hits[self.scores >= threshold]

@@ -34,7 +34,8 @@ def read_rgb(image: LabelledImage) -> NDArray[np.uint8]:
     rgb = to_rgb(only_frame(image.path).image)
     height, width = rgb.shape[:2]
     if image.frame not in (None, (width, height)):
-        raise SkySieveError(f"{image.path}: it is {width}x{height}, but its labels are for {image.frame}")
+        wanted = "x".join(map(str, image.frame or ()))
+        raise SkySieveError(f"{image.path}: it is {width}x{height}, but its labels are for {wanted}")
     return rgb
 
 

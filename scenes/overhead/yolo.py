@@ -17,6 +17,7 @@ _DESCRIPTIONS = (
     "[!.]*.names",
 )
 _IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp")
+_ORIENTATION = 0x112  # EXIF's tag
 _OVERHANG = 0.1  # of the image. More is a box in pixels or in percent.
 
 
@@ -124,11 +125,11 @@ def _row(place: str, line: str, names: dict[int, str]) -> tuple[str, tuple[float
 
 
 def _size(image: Path) -> tuple[int, int]:
-    from PIL import ExifTags, Image
+    from PIL import Image
 
     try:
         with Image.open(image) as picture:
-            turned = picture.format != "PNG" and picture.getexif().get(ExifTags.Base.Orientation, 1) > 1
+            turned = picture.format != "PNG" and picture.getexif().get(_ORIENTATION, 1) > 1
             size = picture.size
     except (OSError, Image.DecompressionBombError) as error:
         raise SkySieveError(f"{image}: not a readable image ({error})") from error
