@@ -17,6 +17,7 @@ from .errors import SkySieveError
 from .events import Floats, logit_threshold
 from .fpga import built_bundle, on_board
 from .points import PointDecoder
+from .streaks import StreakDecoder
 from .tiling import Placement, place_tiles
 
 DEFAULT_MODEL = "fullres-lite"
@@ -94,8 +95,7 @@ def open_finder(
     device: str | None = None,
 ) -> Finder:
     """With no `engine`, it is torch for a checkpoint, and else the FPGA on a board and the CPU elsewhere."""
-    if threshold is not None and not 0 <= threshold <= 1:
-        raise SkySieveError(f"the threshold must be from 0 to 1, not {threshold}")
+    check_threshold(threshold)
     is_checkpoint = str(model).endswith(".safetensors")
     engine = engine or ("torch" if is_checkpoint else "fpga" if on_board() else "cpu")
     finder: Finder
@@ -116,6 +116,11 @@ def open_finder(
     return finder
 
 
+def check_threshold(threshold: float | None) -> None:
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise SkySieveError(f"the threshold must be from 0 to 1, not {threshold}")
+
+
 def _decoder(bundle: Bundle, scale: float) -> Decoder:
     if bundle.picker.finds == "boxes":
         return BoxDecoder(bundle, scale)
@@ -123,4 +128,4 @@ def _decoder(bundle: Bundle, scale: float) -> Decoder:
         raise SkySieveError(
             f"only a model that finds boxes takes a scale, and {bundle.name} finds {bundle.picker.finds}"
         )
-    return PointDecoder(bundle)
+    return StreakDecoder(bundle) if bundle.picker.finds == "streaks" else PointDecoder(bundle)

@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike, NDArray
 from .bundle import Bundle
 from .detections import Detection
 from .events import read_events
+from .neighbours import close_pairs
 from .pixels import to_counts
 
 Points = NDArray[np.float64]
@@ -36,16 +37,4 @@ class PointDecoder:
 def merge_points(points: Points) -> Points:
     """Sort by falling score, and drop each point that lies within MERGE_DISTANCE of a better one."""
     points = points[np.argsort(-points[:, 2], kind="stable")]
-    by_row = np.argsort(points[:, 1], kind="stable")
-    x, y = points[by_row, :2].T
-    keep = np.ones(len(points), bool)
-    # Sorted by y, a point's close neighbours are the next few; `first` keeps those that may have more.
-    first = np.arange(len(points))
-    for lag in range(1, len(points)):
-        first = first[first + lag < len(points)]
-        first = first[y[first + lag] - y[first] < MERGE_DISTANCE]
-        if not len(first):
-            break
-        close = first[np.hypot(x[first + lag] - x[first], y[first + lag] - y[first]) < MERGE_DISTANCE]
-        keep[np.maximum(by_row[close], by_row[close + lag])] = False
-    return points[keep]
+    return np.delete(points, np.maximum(*close_pairs(points[:, :2], MERGE_DISTANCE)), axis=0)

@@ -84,4 +84,5 @@ class _OneNode(torch.autograd.Function):
     def symbolic(graph: Any, module: blocks.Operation, *inputs: Any) -> Any:
         name = type(module).__name__
         attributes = {f"{key}_i": getattr(module, key) for key in custom_op[name].attributes}
-        return graph.op(f"{DOMAIN}::{name}", *inputs, **attributes)
+        output = graph.op(f"{DOMAIN}::{name}", *inputs, **attributes)
+        return output.setType(inputs[0].type().with_sizes([None] * 4))
