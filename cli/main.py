@@ -6,7 +6,18 @@ from importlib import import_module
 
 from ..host.command import exit_status
 
-COMMANDS = ("detect", "stream", "simulate", "train", "quantize", "evaluate", "compare", "build", "selftest")
+COMMANDS = (
+    "detect",
+    "stream",
+    "simulate",
+    "train",
+    "quantize",
+    "evaluate",
+    "compare",
+    "build",
+    "selftest",
+    "reference",
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -11,6 +11,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--scale", type=float, help="resample --data by this (default: 0.25 for NWPU VHR-10, else 1)"
     )
+    parser.add_argument("--preset", help="a backbone's budget: paper (default), gpu or cpu")
+    parser.add_argument("--task", help="a backbone's task: point-mask (default), streak-mask or centroid")
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="change the recipe, as in shape.norm=group",
+    )
 
 
 def add_stage_options(parser: argparse.ArgumentParser) -> None:
@@ -38,6 +47,7 @@ def run(options: argparse.Namespace) -> int:
     with needs_extra("train", "training"):
         from ..workflows.training import train_model
 
+        named = [f"{key}={getattr(options, key)}" for key in ("preset", "task") if getattr(options, key)]
         print(
             train_model(
                 options.model,
@@ -46,6 +56,7 @@ def run(options: argparse.Namespace) -> int:
                 steps=options.steps,
                 data=options.data,
                 scale=options.scale,
+                changes=[*named, *options.set],
             )
         )
     return 0

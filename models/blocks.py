@@ -50,7 +50,7 @@ class Head(nn.Conv2d):
 
     def forward(self, features: Tensor) -> Tensor:
         # Half precision would round logits and offsets too coarsely.
-        with torch.autocast(features.device.type, enabled=False):
+        with torch.autocast("cuda" if features.is_cuda else "cpu", enabled=False):
             return super().forward(features.float())
 
 

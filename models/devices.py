@@ -25,9 +25,10 @@ def device_name(device: torch.device) -> str:
     return torch.cuda.get_device_name(device) if device.type == "cuda" else "CPU"
 
 
-def mixed_precision(device: torch.device, wanted: bool = True) -> torch.autocast:
+def mixed_precision(device: torch.device, wanted: bool) -> torch.autocast:
     """bfloat16 where the device has it. Emulating it is slower than float32."""
     if device.type == "cuda":
+        torch.backends.cudnn.allow_tf32 = wanted  # it keeps only ten bits
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
         native = torch.cpu.get_capabilities().get("avx512_bf16", False)

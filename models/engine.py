@@ -15,6 +15,7 @@ from ..host.finder import BundleFinder
 from ..host.inputs import tile_codes
 from ..host.picker import pick
 from ..host.settings import PickerSettings, TileSettings
+from .devices import mixed_precision
 from .purpose import Purpose
 from .recipe import Recipe
 
@@ -32,7 +33,7 @@ class TorchEngine:
         for tile in tiles:
             codes = pack_blocks(tile_codes(tile, self._bundle.conditioner), self._bundle.tile.block)
             inputs = torch.from_numpy(np.ascontiguousarray(codes))[None].to(self._device)
-            with torch.inference_mode():
+            with torch.inference_mode(), mixed_precision(self._device, wanted=False):
                 outputs = self._network(inputs.to(torch.float32, memory_format=torch.channels_last))[0]
                 values = (outputs / _STEP).round().clamp(-32767, 32767).int().cpu().numpy()
             yield pick(values, threshold, self._bundle.picker)

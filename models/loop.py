@@ -62,7 +62,7 @@ def fit(
             for group in optimizer.param_groups:
                 group["lr"] = schedule.rate * _one_cycle((step + 0.5) / schedule.steps)
             # Half precision would blur the integers of a quantised network.
-            with mixed_precision(device, in_float):
+            with mixed_precision(device, in_float and task.half_precision):
                 outputs = shared(inputs)
             loss = task.loss(outputs, labels)
             optimizer.zero_grad()

@@ -1,6 +1,8 @@
 """Recipes: TOML files that say what network to train, on what, and for how long."""
 
+from collections.abc import Mapping
 from dataclasses import MISSING, asdict, dataclass, field, fields, is_dataclass
+from functools import reduce
 from pathlib import Path
 from typing import Any, get_args, get_origin, get_type_hints
 
@@ -57,18 +59,59 @@ class Recipe:
     task: str = "points"
 
 
-def load_recipe(model: str | Path) -> Recipe:
-    """Open a shipped recipe by name, or any by path. The file's name is the model's."""
-    shipped = {path.stem: path for path in sorted(RECIPES.glob("*.toml"))}
+def shipped_recipes() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(RECIPES.glob("*.toml"))}
+
+
+def load_recipe(model: str | Path, changes: Mapping[str, Any] = {}) -> Recipe:
+    """Open a shipped recipe by name, or any by path. The file's name is the model's.
+
+    `changes` replaces values by their dotted keys, such as "shape.norm".
+    """
+    shipped = shipped_recipes()
     path = shipped.get(str(model), Path(model))
     if not path.is_file():
         raise SkySieveError(f"{model}: neither a recipe file nor a shipped recipe ({', '.join(shipped)})")
     try:
-        return parse_recipe({"name": path.stem, **tomllib.loads(path.read_text("utf-8-sig"))})
+        table = {"name": path.stem, **tomllib.loads(path.read_text("utf-8-sig"))}
+        for key, value in changes.items():
+            table = _merged(table, reduce(lambda inner, name: {name: inner}, key.split(".")[::-1], value))
+        return parse_recipe(_on_preset(table))
     except UnicodeDecodeError as error:
         raise SkySieveError(f"{path}: not UTF-8 text, which TOML requires") from error
     except (SkySieveError, tomllib.TOMLDecodeError) as error:
         raise SkySieveError(f"{path}: {error}") from error
+
+
+def parse_change(text: str) -> tuple[str, Any]:
+    """KEY=VALUE, where the value is TOML or else a bare word."""
+    key, equals, value = (part.strip() for part in text.partition("="))
+    if not (key and equals):
+        raise SkySieveError(f"a change to a recipe is KEY=VALUE, such as shape.norm=group, not {text!r}")
+    try:
+        return key, tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return key, value
+
+
+def _on_preset(table: dict[str, Any]) -> dict[str, Any]:
+    """What a recipe with a `preset` leaves out comes from there."""
+    if "preset" not in table:
+        return table
+    name, presets = str(table.pop("preset")), {path.stem: path for path in sorted(RECIPES.glob("presets/*"))}
+    if name not in presets:
+        raise SkySieveError(f"no preset is named {name!r}; choose from {', '.join(presets)}")
+    if table.get("network") != "backbone":
+        raise SkySieveError("presets are for the paper's backbones; that of fullres is fullres-paper")
+    preset = tomllib.loads(presets[name].read_text("utf-8"))
+    common = {key: preset[key] for key in ("data", "train")}
+    return _merged(_merged(common, preset.get(str(table.get("task")), {})), table)
+
+
+def _merged(base: Any, over: Any) -> Any:
+    if not (isinstance(base, dict) and isinstance(over, dict)):
+        return over
+    return base | {key: _merged(base.get(key), value) for key, value in over.items()}
 
 
 def recipe_table(recipe: Recipe) -> dict[str, Any]:

@@ -1,5 +1,8 @@
 """Float training of a recipe."""
 
+import math
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -11,10 +14,27 @@ from .recipe import Recipe
 from .tasks.base import open_task
 
 
-def train(recipe: Recipe, path: Path, device: torch.device) -> Checkpoint:
+def train(recipe: Recipe, path: Path, device: torch.device, stop_at: float = math.inf) -> Checkpoint:
+    """Past `stop_at` the result is not `finished`, and may still be that of the pre-training."""
     torch.manual_seed(recipe.seed)
-    network = open_task(recipe).network()
-    return fit(network, Checkpoint(recipe, "train", 0, network.state_dict()), path, device)
+    task = open_task(recipe)
+    network, history = task.network(), {}
+    if first := task.pretraining():
+        pretrained = train(first, path.with_suffix(".pretraining" + path.suffix), device, stop_at)
+        if not pretrained.finished:
+            return pretrained
+        learned = {name: value for name, value in pretrained.weights.items() if name.startswith("backbone.")}
+        network.load_state_dict(network.state_dict() | learned)
+        history["pretraining"] = {**pretrained.history["train"], "steps": first.train.steps}
+    return fit(network, Checkpoint(recipe, "train", 0, network.state_dict(), history), path, device, stop_at)
+
+
+def with_threshold(checkpoint: Checkpoint, device: torch.device) -> Checkpoint:
+    """A finished float run, with a default threshold chosen on its task's validation data."""
+    task = open_task(checkpoint.recipe)
+    with closing(task.finder(float_network(checkpoint), device)) as finder:
+        threshold, _ = task.validate(finder)
+    return replace(checkpoint, threshold=min(math.ceil(threshold * 1000) / 1000, 1))
 
 
 def float_network(checkpoint: Checkpoint) -> nn.Module:

@@ -32,6 +32,7 @@ def simulate(
     width: int = 512,
     height: int = 512,
     crowding: float = 1.0,
+    brightest_star_gain: float = 1.0,
 ) -> Scene:
     """Draw one scene. `crowding` multiplies the number of targets."""
     for what, name, known in (("mix", mix, MIXES), ("task", task, TARGET_LENGTHS)):
@@ -48,6 +49,7 @@ def simulate(
     lengths = np.full(len(conditions.star_fluxes), conditions.star_length)
     stars = segments(rng, shape, lengths, rng.uniform(0, np.pi), overhang=conditions.star_length / 2)
     fluxes = conditions.star_fluxes
+    fluxes = np.where(fluxes == fluxes.max(initial=0), fluxes * brightest_star_gain, fluxes)
     if conditions.stars_wheel and len(stars):
         links = int(conditions.star_length / _ARC_LINK) + 1
         stars, fluxes = wheel(stars, rng, shape, links), np.repeat(fluxes / links, links)

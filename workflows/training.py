@@ -1,5 +1,6 @@
 """From a recipe to a bundle. A run's files share a folder and the recipe's name."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from ..host.errors import SkySieveError
 from ..host.pictures import check_scale
 from ..models.checkpoint import Checkpoint
 from ..models.devices import choose_device
-from ..models.recipe import Recipe, load_recipe
+from ..models.recipe import Recipe, load_recipe, parse_change
 from ..models.tasks import box_task
 from ..models.tasks.base import open_task
 from ..models.training import train
@@ -22,8 +23,11 @@ def train_model(
     steps: int | None,
     data: Path | None = None,
     scale: float | None = None,
+    changes: Sequence[str] = (),
 ) -> Path:
-    recipe = _with_data(_shortened(load_recipe(model), "train", steps), data, scale=scale)
+    """Each of the `changes` to the recipe is KEY=VALUE."""
+    recipe = load_recipe(model, dict(map(parse_change, changes)))
+    recipe = _with_data(_shortened(recipe, "train", steps), data, scale=scale)
     if data:
         recipe = replace(recipe, data=recipe.data.fitted_to(data))
     path = folder / f"{recipe.name}.float.safetensors"

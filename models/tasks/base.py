@@ -18,6 +18,9 @@ class BaseTask(ABC):
     """Making one reads no data, so a checkpoint opens without its training set."""
 
     purpose: Purpose
+    half_precision = True
+    #: Whether it has a finder.
+    detects = True
 
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
@@ -25,6 +28,10 @@ class BaseTask(ABC):
     def network(self) -> nn.Module:
         network: nn.Module = network_module(self.recipe.network).Network(self.recipe.shape, self.purpose)
         return network
+
+    def pretraining(self) -> Recipe | None:
+        """A run to do first, whose `backbone` this one starts from."""
+        return None
 
     def finder(self, network: nn.Module, device: torch.device, scale: float = 1) -> Finder:
         """Detects with `network`, float or quantised. A task with a decoding of its own overrides this."""
