@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from importlib.metadata import distribution
 from pathlib import Path
@@ -56,6 +57,17 @@ def find_build(wanted: Callable[[BuildFolder], bool] = lambda _: True, name: str
         f"found no {name} here, in a folder below, or where SkySieve was installed from: "
         "copy the folder that `make bitstream` wrote, and run in it"
     )
+
+
+def builds_at_hand() -> list[BuildFolder]:
+    """All that `find_build` looks at, the nearest first, and then those beside the nearest."""
+    paths = [path.resolve() for paths in _places() for path in paths if _is_build(path)]
+    beside = sorted(found.parent for path in paths[:1] for found in path.parent.glob(f"*/{BITSTREAM}"))
+    builds = []
+    for path in dict.fromkeys(paths + beside):
+        with suppress(SkySieveError):  # an unfinished build must not stop the others from running
+            builds.append(BuildFolder.load(path))
+    return builds
 
 
 def _is_build(path: Path) -> bool:

@@ -1,20 +1,57 @@
-"""Frames in, detections out, through any engine."""
+"""Frames in, satellites out, through any engine."""
 
+import math
+from collections import deque
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import compress, groupby
 from pathlib import Path
+from typing import Any
 
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from .bundle import Bundle
-from .detections import Detections
-from .finder import open_finder
+from .detections import Detection, Detections
+from .errors import SkySieveError
+from .finder import BundleFinder
+from .hot_pixels import Dark
+from .lineup import Model, Settings, open_lineup
+from .overlaps import resolve_overlaps
+from .photometry import measure, segments_of
+from .pixels import grey_to_counts, to_grey
+from .star_watch import Judgement, StarWatch
+from .stars import FEW_POINTS, POINTS, TRAILS
+
+#: Noise seldom reaches this, even in the largest frame.
+_BRIGHT_SNR = 7
+_NOTES = {
+    POINTS: "the stars are points, so no point is listed: each would be a star (--stars trails lists them)",
+    TRAILS: "the stars are trails, so points differ from them",
+    None: "too few stars show to judge them, so a point may be a star (--stars points lists none)",
+}
+
+
+@dataclass(frozen=True)
+class _Frame:
+    """`image` is in its own units. The models that find `finds` are given `pixels`."""
+
+    image: NDArray[Any]
+    pixels: NDArray[Any]
+    judgement: Judgement | None
+    look: str | None
+    finds: tuple[str, ...]
+    notes: list[str]
 
 
 class Detector:
     """Finds satellites with `model`: a shipped model's name, a bundle's path or a Bundle.
 
-    `engine` is "cpu", "rtl" or "fpga"; by default the FPGA on a board and the CPU elsewhere.
-    `threshold` is the least score reported; by default the model's own. Frames may have up to 2**28 pixels.
+    With none, it finds streaks, and points too where the stars are not points. It judges that from each
+    frame, unless `stars` is "points" or "trails". `engine` is "cpu", "rtl", "fpga" or "torch"; by default
+    the FPGA on a board and the CPU elsewhere. `threshold` is the least score reported; by default the
+    model's own, or a lower one if the detections are to `link`. The hot pixels of a `dark` frame are mended
+    in every frame. Frames may have up to 2**28 pixels.
     """
 
     def __init__(
@@ -29,9 +66,29 @@ class Detector:
         dark: ArrayLike | None = None,
         link: bool = False,
     ) -> None:
-        self._finder = open_finder(model, engine=engine, threshold=threshold, scale=scale, device=device)
-        self.engine, self.threshold = self._finder.engine, self._finder.threshold
-        self.description = f"{self._finder.name} on the {self.engine} engine, threshold {self.threshold:g}"
+        if stars not in _NOTES:
+            raise SkySieveError(f"the stars must be {POINTS!r} or {TRAILS!r}, not {stars!r}")
+        self._given_look, self._link = stars, link
+        self._dark = None if dark is None else Dark(dark)
+        settings = Settings(threshold, link, {"engine": engine, "scale": scale, "device": device})
+        self._lineup = open_lineup(model, settings, stars)
+        finders = [model.finder for model in self._lineup.models]
+        self.engine, self.threshold = finders[0].engine, finders[0].threshold
+        #: What a model that finds boxes calls them, in its own order.
+        self.classes = finders[0].bundle.picker.classes if isinstance(finders[0], BundleFinder) else ()
+        self.description = "{} on the {} engine, threshold {}".format(
+            " and ".join(finder.name for finder in finders),
+            self.engine,
+            " and ".join(f"{finder.threshold:g}" for finder in finders),
+        )
+        self._watch = None
+        if not stars and (model is None or "points" in self._lineup.finds):
+            # Whoever names a point model expects points.
+            few = FEW_POINTS if model is None else 2 * FEW_POINTS
+            self._watch = StarWatch(few, every_frame=self.engine != "fpga")
+        if self._dark and "boxes" in self._lineup.finds:
+            self.close()
+            raise SkySieveError(f"a dark frame is for the sky, and {finders[0].name} finds boxes")
 
     def detect(self, image: ArrayLike) -> Detections:
         (detections,) = self.detect_many([image])
@@ -39,13 +96,79 @@ class Detector:
 
     def detect_many(self, images: Iterable[ArrayLike]) -> Iterator[Detections]:
         """Each image's detections, in order. It reads ahead, to keep the FPGA busy."""
-        return self._finder.find_many(images)
+        for finds, frames in groupby(map(self._prepare, images), lambda frame: frame.finds):
+            models = self._lineup.ready(finds)
+            for frame, found in _run(models, frames):
+                yield found[0] if finds == ("boxes",) else self._report(frame, models, found)
 
     def close(self) -> None:
-        self._finder.close()
+        self._lineup.close()
 
     def __enter__(self) -> "Detector":
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _prepare(self, given: ArrayLike) -> _Frame:
+        if "boxes" in self._lineup.finds:
+            image = np.asanyarray(given)
+            return _Frame(image, image, None, None, ("boxes",), [])
+        image = self._dark.mend(to_grey(given)) if self._dark else to_grey(given)
+        pixels = grey_to_counts(image)
+        judgement = self._watch.judge(pixels) if self._watch else None
+        look = judgement.stars.look if judgement else self._given_look
+        finds = self._lineup.choose(look)
+        if self._watch and not finds:
+            self._watch.forget()  # with no model to run, there is time to judge every frame
+        return _Frame(image, pixels, judgement, look, finds, self._lineup.notes(look))
+
+    def _report(self, frame: _Frame, models: list[Model], found: list[Detections]) -> Detections:
+        detections = [detection for some in found for detection in some]
+        scores = np.array([detection.score for detection in detections])
+        sure = scores >= np.repeat([model.own_threshold for model in models], [len(some) for some in found])
+        is_point = np.array([detection.kind == "point" for detection in detections], bool)
+        segments = segments_of(detections)
+        light = measure(frame.image, segments)
+        look, keep = frame.look, resolve_overlaps(segments, light.radius, scores, sure)
+        if self._watch and frame.judgement and "points" in frame.finds:
+            bright = segments[keep & is_point & sure & (light.snr > _BRIGHT_SNR), 0]
+            look = self._watch.confirm(frame.judgement, frame.pixels, bright)
+            if look == POINTS:
+                keep = ~is_point
+                self._lineup.choose(look)
+        rows = (
+            _measured(detections[index], light.flux[index], light.snr[index], sure[index] or not self._link)
+            for index in np.argsort(-scores, kind="stable")
+            if keep[index]
+        )
+        wanted = [(model.finder.finds, look) != ("points", POINTS) for model in models]
+        notes = [_NOTES[look]] if frame.judgement or not frame.finds else []
+        return Detections(
+            rows, sum(some.dropped for some in compress(found, wanted)), notes + frame.notes, look
+        )
+
+
+def _run(models: list[Model], frames: Iterable[_Frame]) -> Iterator[tuple[_Frame, list[Detections]]]:
+    """Each frame, with what each model found. The first model may read ahead."""
+    if not models:
+        yield from ((frame, []) for frame in frames)
+        return
+    waiting: deque[_Frame] = deque()
+
+    def pixels() -> Iterator[NDArray[Any]]:
+        for frame in frames:
+            waiting.append(frame)
+            yield frame.pixels
+
+    for first in models[0].finder.find_many(pixels()):
+        frame = waiting.popleft()
+        yield (
+            frame,
+            [first, *(found for model in models[1:] for found in model.finder.find_many([frame.pixels]))],
+        )
+
+
+def _measured(detection: Detection, flux: float, snr: float, sure: bool) -> Detection:
+    known_flux, known_snr = (None if math.isnan(value) else float(value) for value in (flux, snr))
+    return replace(detection, flux=known_flux, snr=known_snr, sure=bool(sure))

@@ -1,4 +1,4 @@
-"""Finds positions that are close to each other, in time that grows with their number and that of the pairs."""
+"""Finds positions that are close to each other, in time that grows as the positions and the pairs do."""
 
 import numpy as np
 from numpy.typing import NDArray
