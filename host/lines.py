@@ -49,12 +49,8 @@ def join(pieces: Lines) -> tuple[Lines, Indices]:
     _merge(lines, owners, first, second)
     alive = np.unique(owners)
     from_end, to_end = close_pairs(xy(lines.ends[:, alive].ravel()), _WIDEST_GAP)
-    far = (alive[ends % max(len(alive), 1)] for ends in (from_end, to_end))
-    _merge(
-        lines,
-        owners,
-        *(np.append(owners[near], more) for near, more in zip((first, second), far, strict=True)),
-    )
+    from_line, to_line = np.tile(alive, 2)[np.array([from_end, to_end])]
+    _merge(lines, owners, np.append(owners[first], from_line), np.append(owners[second], to_line))
     alive, owners = np.unique(owners, return_inverse=True)
     return lines[alive], owners
 
@@ -76,10 +72,9 @@ def _merge(lines: Lines, owners: Indices, first: Indices, second: Indices) -> No
         ranked = np.flatnonzero(misfit < 1)
         if not len(ranked):
             return
-        # Light lines go first. Otherwise one heavy line would take one piece a round.
-        ranked = ranked[
-            np.argsort(np.log2(joint.weight[ranked]).round() + 2 * misfit[ranked] + ranked * 0.618 % 0.1)
-        ]
+        # Light lines go first, and equals in a scattered order, or one line would take one piece a round.
+        scatter = ranked * 0.618 % 0.1
+        ranked = ranked[np.argsort(np.log2(joint.weight[ranked]).round() + 2 * misfit[ranked] + scatter)]
         best = np.full(count, -1)
         best[np.column_stack([first[ranked], second[ranked]]).ravel()[::-1]] = np.repeat(ranked, 2)[::-1]
         chosen = ranked[(best[first[ranked]] == ranked) & (best[second[ranked]] == ranked)]

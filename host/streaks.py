@@ -15,8 +15,8 @@ from .segments import frame_crossings
 PIECE_REACH = 1.5
 #: Of the pieces that trails are made from. It is fixed, so that the threshold changes no trail's ends.
 _LEAST_PIECE_SCORE = 0.15
-#: A trail that ends this close to the frame's edge, in pixels, is taken to leave the frame.
-_EDGE = 4.0
+#: A trail that ends this close to the frame's edge, in pixels, is taken to leave it; a long one from further.
+_EDGE_BY_LENGTH = (0, 400), (4.0, 14.0)
 #: A piece has a say in where its trail ends if it has this share of the best one's weight, and reaches
 #: to within this many pixels of the furthest that has.
 _SURE_SHARE, _END_WINDOW = 0.6, 8.0
@@ -86,7 +86,7 @@ def _within_frame(lines: Lines, reaches: Floats, shape: tuple[int, ...]) -> tupl
     corner = (shape[1] - 0.5, shape[0] - 0.5)
     centres = xy(lines.centre).clip(-0.5, corner)
     limits = np.array(frame_crossings(centres, xy(lines.direction), shape))
-    leaves = (limits - reaches) * [[-1], [1]] < _EDGE
+    leaves = (limits - reaches) * [[-1], [1]] < np.interp(lines.length, *_EDGE_BY_LENGTH)
     return centres @ (1, 1j) + np.where(leaves, limits, reaches) * lines.direction, leaves.any(axis=0)
 
 

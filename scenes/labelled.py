@@ -16,6 +16,7 @@ from .scoring import COUNTED_SNR
 from .simulator import Scene
 
 TRUTH_NAMES = ("truth.json", "labels.json")
+_LISTS = ("targets", "points", "streaks")
 _TARGET_KEYS = ("x1", "y1", "x2", "y2", "peak_snr")
 
 
@@ -72,14 +73,12 @@ def read_set(path: Path) -> list[LabelledFrame]:
 
 
 def _targets(entry: dict[str, Any]) -> NDArray[np.float64]:
-    """Real frames have no SNR: a visible point just counts, and one that is not is too faint to."""
+    """Real frames have no SNR: a streak or a visible point just counts, and a hidden one does not."""
     for key in entry:
-        if key.strip().lower() in {"target", "targets", "point", "points"} - {key} or key in {
-            "target",
-            "point",
-        }:
-            raise ValueError(f"the key {key!r} should be 'targets' or 'points'")
+        if key not in _LISTS and f"{key.strip().lower().removesuffix('s')}s" in _LISTS:
+            raise ValueError(f"the key {key!r} should be 'targets', 'points' or 'streaks'")
     rows = [[target[key] for key in _TARGET_KEYS] for target in entry.get("targets", ())]
+    rows += [[*(streak[key] for key in _TARGET_KEYS[:4]), COUNTED_SNR] for streak in entry.get("streaks", ())]
     for point in entry.get("points", ()):
         rows.append([point["x"], point["y"]] * 2 + [COUNTED_SNR * point.get("visible", True)])
     targets = np.array(rows, np.float64).reshape(-1, 5)

@@ -25,7 +25,37 @@ def test_satsim(exams, least_ap):
     assert evaluate(exams / "satsim", "fullres-lite", engine="cpu", threshold=None)["ap"] >= least_ap
 
 
-def test_real_frames(exams):
+def test_streaks_from_another_generator(exams):
+    result = evaluate(exams / "scenes" / "streaks", "s3od-streaks", engine="cpu", threshold=None)
+    assert result["ap"] >= 0.8
+    assert result["median_error_px_snr_5_up"] <= 5
+
+
+def test_real_trails(exams):
+    entries = [
+        entry for entry in json.loads((exams / "sky" / "labels.json").read_text()) if "streaks" in entry
+    ]
+    assert sum(len(entry["streaks"]) for entry in entries) == 5
+    with Detector("s3od-streaks") as detector:
+        for entry in entries:
+            (frame,) = read_frames(exams / "sky" / entry["file"])
+            found = detector.detect(frame.pixels)
+            assert len(found) <= len(entry["streaks"]) + 1, entry["file"]
+            for label in entry["streaks"]:
+                ends = np.reshape([label[key] for key in ("x1", "y1", "x2", "y2")], (2, 2))
+                errors = [
+                    min(
+                        np.hypot(*(order - [(d.x1, d.y1), (d.x2, d.y2)]).T).max()
+                        for order in (ends, ends[::-1])
+                    )
+                    for d in found
+                ]
+                assert [d.cut for d, error in zip(found, errors, strict=True) if error <= 10] == [
+                    label["leaves_frame"]
+                ]
+
+
+def test_real_points(exams):
     visible_found = 0
     with Detector("fullres-lite") as detector:
         for entry in json.loads((exams / "sky" / "labels.json").read_text()):

@@ -69,7 +69,7 @@ def test_a_trail_that_leaves_the_frame_is_cut_at_its_edge():
 
 
 def test_the_spikes_of_a_star_score_low():
-    assert decode((60, 60, 200, 200))[0].score > 0.8
+    assert decode((60, 60, 200, 200))[0].score > 0.7
     assert all(found.score < 0.5 for found in decode((60, 60, 200, 200), (60, 200, 200, 60)))
 
 

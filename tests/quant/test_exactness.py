@@ -13,7 +13,7 @@ from qonnx.core.modelwrapper import ModelWrapper
 from qonnx.core.onnx_exec import execute_onnx
 from qonnx.util.cleanup import cleanup_model
 from skysieve.host.blocks import pack_blocks
-from skysieve.host.bundle import Bundle
+from skysieve.host.bundle import Bundle, shipped_models
 from skysieve.host.cpu import CpuEngine
 from skysieve.host.engine import Tile
 from skysieve.host.errors import SkySieveError
@@ -71,7 +71,7 @@ def test_an_untrained_network(block):
 
 
 @pytest.mark.parametrize("side", [128, pytest.param(512, marks=pytest.mark.full)])
-@pytest.mark.parametrize("model", ["fullres-lite", "fullres"])
+@pytest.mark.parametrize("model", shipped_models())
 def test_a_shipped_bundle_is_its_shipped_checkpoint(model, side):
     checkpoint = Checkpoint.load(files("skysieve.models") / "trained" / f"{model}.brevitas.safetensors")
     network, recipe, shipped = quantised_network(checkpoint), checkpoint.recipe, Bundle.load(model)

@@ -2,14 +2,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from skysieve.host.errors import SkySieveError
-from skysieve.scenes.examples import HEAT_UNIT, IGNORED, OFFSET_UNIT, label_cells
+from skysieve.scenes.labels import HEAT_UNIT, IGNORED, OFFSET_UNIT, label_points
 from skysieve.scenes.mixes import MIXES, paper
 from skysieve.scenes.optics import draw_trails, gaussian_psf, peak_pixels, sigma_for_ensquared_energy
 from skysieve.scenes.sensor import Sensor
 from skysieve.scenes.simulator import simulate
+from skysieve.scenes.trails import add_satellite_trails
 
 QUIET = Sensor(dark_current=300, band_variance=0, row_share=0.5, hot_pixels=np.zeros(0))
 
@@ -51,8 +52,16 @@ def test_saturation_blooms_along_the_column():
     assert np.argwhere(pixels == 65535).tolist() == [[row, 20] for row in range(25, 36)]
 
 
-@pytest.mark.parametrize("mix", MIXES)
-@pytest.mark.parametrize(("task", "shortest", "longest"), [("points", 0, 5), ("streaks", 20, 100)])
+@pytest.mark.parametrize(
+    ("mix", "task", "shortest", "longest"),
+    [
+        ("paper", "points", 1, 5),
+        ("camera", "points", 0, 5),
+        ("paper", "streaks", 20, 100),
+        ("camera", "streaks", 5, 361),
+        ("sidereal", "streaks", 5, 361),
+    ],
+)
 def test_scenes_follow_their_seed_and_task(mix, task, shortest, longest):
     scene, again, other = (simulate(seed, mix=mix, task=task, width=300, height=200) for seed in (1, 1, 2))
     assert (scene.pixels.shape, scene.pixels.dtype) == ((200, 300), np.uint16)
@@ -80,7 +89,7 @@ def test_the_paper_mix_spans_the_papers_ranges():
 
 
 def test_labels_point_at_counted_targets_and_excuse_faint_ones():
-    heat, dx, dy = label_cells(np.array([[9, 5, 11.6, 4.4, 6], [24.5, 24.5, 24.5, 24.5, 1]]), 16, 2)
+    heat, dx, dy = label_points(np.array([[9, 5, 11.6, 4.4, 6], [24.5, 24.5, 24.5, 24.5, 1]]), 16, 2)
     assert (heat[2, 5], dx[2, 5] / OFFSET_UNIT, dy[2, 5] / OFFSET_UNIT) == (HEAT_UNIT, -0.2, 0.2)
     assert (heat[12, 12], heat[8, 8]) == (IGNORED, 0)
 
@@ -88,3 +97,23 @@ def test_labels_point_at_counted_targets_and_excuse_faint_ones():
 def test_an_unknown_task_is_named():
     with pytest.raises(SkySieveError, match="no task is named 'dots'; choose from points, streaks"):
         simulate(0, task="dots")
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_satellites_trail_is_where_and_as_bright_as_its_truth_says(seed):
+    light = np.zeros((200, 300), np.float32)
+    ((*ends, peak),) = add_satellite_trails(light, np.random.default_rng(seed), 1, 10, gaussian_psf(1.2))
+    assert light.max() == pytest.approx(peak, rel=0.4)
+    start, span = complex(*ends[:2]), complex(*ends[2:]) - complex(*ends[:2])
+    rows, columns = np.nonzero(light > peak / 2)
+    local = (columns + 1j * rows - start) / span * abs(span)
+    assert np.abs(local - local.real.clip(0, abs(span))).max() < 8
+    assert np.ptp(local.real) > 0.6 * abs(span)
+
+
+@given(st.integers(0, 2**32), st.sampled_from(sorted(MIXES)), st.integers(16, 150), st.integers(16, 150))
+@settings(max_examples=40)
+def test_any_streak_scene_has_its_targets_midpoints_in_the_frame(seed, mix, width, height):
+    targets = simulate(seed, mix=mix, task="streaks", width=width, height=height, crowding=9).targets
+    middles = (targets[:, :2] + targets[:, 2:4]) / 2
+    assert np.isfinite(targets).all() and ((middles >= -0.5) & (middles <= (width - 0.5, height - 0.5))).all()
