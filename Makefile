@@ -2,14 +2,15 @@
 MODEL ?= fullres-lite
 BOARD ?= pynq-z2
 PYTHON ?= python3
+NWPU ?= $(wildcard ../shared/data/nwpu-vhr10)
 BIN := .venv/bin
 
 # Values reach the shell through the environment, so that a name with spaces or quotes stays one word.
-export DATA SCALE MODEL BOARD WIDTH HEIGHT FLOW
+export DATA SCALE MODEL BOARD WIDTH HEIGHT FLOW NWPU
 BUILD = $(BIN)/skysieve build --model "$$MODEL" --board "$$BOARD" \
 	$(if $(WIDTH),--width "$$WIDTH") $(if $(HEIGHT),--height "$$HEIGHT") $(if $(FLOW),--flow "$$FLOW")
 
-.PHONY: demo test test-full lint train sim bitstream
+.PHONY: demo test test-full lint train sim bitstream report gpu-results
 
 demo: .venv/has-base
 	$(BIN)/skysieve simulate --out build/demo --seed 4 --overwrite
@@ -39,6 +40,15 @@ sim: .venv/has-hw
 
 bitstream: .venv/has-hw
 	$(BUILD)
+
+report: .venv/has-hw .venv/has-report
+	$(BIN)/skysieve report --overwrite $(if $(NWPU),--overhead "$$NWPU")
+
+# This one installs nothing: it runs the checkout on the machine's own PyTorch, as a GPU host may be offline.
+gpu-results:
+	path=$$(mktemp -d) && trap 'rm -r "$$path"' EXIT && ln -s "$$PWD" "$$path/skysieve" && \
+	PYTHONPATH="$$path" $(or $(wildcard $(BIN)/python),$(PYTHON)) -m skysieve reference \
+		--device cuda --minutes 8 $(if $(NWPU),--data "$$NWPU") $(OPTIONS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

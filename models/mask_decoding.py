@@ -31,7 +31,7 @@ def points_of(mask: Mask) -> list[Detection]:
 
 
 def streaks_of(mask: Mask) -> list[Detection]:
-    """Streaks cross, so a connected region is not one streak: pieces of ridge are joined into lines instead."""
+    """Streaks cross, so a connected region is not one streak. Pieces of ridge are joined into lines."""
     smooth = ndimage.gaussian_filter(mask, 0.7)
     centres = _ridge(smooth)
     if not len(centres):

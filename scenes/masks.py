@@ -30,7 +30,7 @@ def label_mask(targets: Floats, side: int, least_snr: float) -> NDArray[np.int8]
 
 
 def rough_positions(scene: Scene, rng: np.random.Generator) -> tuple[NDArray[np.int64], Floats]:
-    """For each counted target in the frame, a pixel up to 3 each way from a spot on its track, and its middle."""
+    """For each counted target, a pixel up to 3 each way from a spot on its track, and its middle."""
     last = np.array(scene.pixels.shape[::-1]) - 1
     starts, ends = scene.targets[:, :2], scene.targets[:, 2:4]
     middles = (starts + ends) / 2

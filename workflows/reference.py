@@ -111,7 +111,7 @@ def _size(recipe: Recipe) -> dict[str, float]:
 
 
 def budget_of(checkpoint: Checkpoint) -> dict[str, float]:
-    """As a Run stores it. The full recipe is the paper's for a backbone, and else the shipped one of its name."""
+    """As a Run stores it. The full recipe is the paper's for a backbone, and else the shipped one."""
     recipe, record = checkpoint.recipe, checkpoint.history["train"]
     budget = _size(recipe) | {key: record[key] for key in ("seconds", "cpu_seconds") if key in record}
     if "pretraining" in checkpoint.history:

@@ -19,7 +19,7 @@ _DIGEST_TOLERANCE = 0.25
 
 
 def digest(image: ArrayLike) -> list[float]:
-    """Sums of the pixels under seeded signs. Between two images each differs by about their RMS difference."""
+    """Sums of the pixels under seeded signs. Those of two images differ by about their RMS difference."""
     pixels = np.asarray(image, np.float64).ravel()
     # RandomState's stream is frozen, and Generator's may change with numpy.
     signs = np.random.RandomState(0).randint(2, size=(_PROJECTIONS, pixels.size), dtype=np.int8) * 2 - 1

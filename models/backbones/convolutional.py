@@ -23,7 +23,7 @@ class FullRes(nn.Sequential):
 
 
 class UNet(nn.Module):
-    """Under the full-resolution stem, each scale halves the map; the first keeps the width, the rest double it."""
+    """Each scale under the stem halves the map. The first keeps the width, and the rest double it."""
 
     def __init__(self, shape: Shape, colours: int) -> None:
         super().__init__()

@@ -46,7 +46,7 @@ class Regressor(nn.Module):
         nn.init.zeros_(self.head.weight)
 
     def forward(self, inputs: tuple[Tensor, Tensor]) -> Tensor:
-        """From frames, and a row of whole x and y for each of their chips, to each target's offset from it."""
+        """From frames, and the whole x and y of each of their chips, to each target's offset from those."""
         frames, centres = inputs
         features = self.upsample(self.backbone(frames)).permute(0, 2, 3, 1)
         padded = functional.pad(features, (0, 0, *[CHIP // 2] * 4))
