@@ -2,11 +2,12 @@
 
 import argparse
 
-from ..host.options import add_detection_options
-from ..host.stream import run
+from ..host.options import add_archive_options as add_arguments
 
 __all__ = ["add_arguments", "run"]
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_detection_options(parser, "PATH")
+def run(options: argparse.Namespace) -> int:
+    from ..host.jobs.archive import run_archive
+
+    return run_archive(options)

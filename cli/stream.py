@@ -1,4 +1,4 @@
-"""Stream frames through the detector: the same as host/stream.py."""
+"""Find satellites in a camera's frames as they come: the same as host/stream.py."""
 
 from ..host.stream import add_arguments, run
 

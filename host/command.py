@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable
+from typing import Any
 
 from .errors import SkySieveError
 
@@ -31,3 +32,28 @@ def exit_status(job: Callable[[], int]) -> int:
         return 130
     finally:
         signal.signal(signal.SIGTERM, previous)
+
+
+class Interruption:
+    """While it is open, the first Ctrl-C or SIGTERM only sets `status`, so that the job can end in good order.
+
+    A second one stops the job at once.
+    """
+
+    def __init__(self) -> None:
+        self.status = 0
+        self._previous: dict[int, Any] = {}
+
+    def __enter__(self) -> "Interruption":
+        self._previous = {
+            number: signal.signal(number, self._note) for number in (signal.SIGINT, signal.SIGTERM)
+        }
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        for number, handler in self._previous.items():
+            signal.signal(number, handler)
+
+    def _note(self, number: int, _: object) -> None:
+        self.status = 128 + number
+        self.__exit__()

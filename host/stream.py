@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Stream frames through the detector, printing each frame's satellites as they come."""
+"""Find satellites in a camera's frames as they come: from a folder, a video device or standard input."""
 
 import argparse
 import os
@@ -9,15 +9,15 @@ from pathlib import Path
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    from skysieve.host.options import add_detection_options
+    from skysieve.host.options import add_live_options
 
-    add_detection_options(parser, "SOURCE")
+    add_live_options(parser)
 
 
 def run(options: argparse.Namespace) -> int:
-    from skysieve.host.job import run_detection
+    from skysieve.host.live.job import run_live
 
-    return run_detection(options)
+    return run_live(options)
 
 
 def _main() -> int:

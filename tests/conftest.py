@@ -14,3 +14,11 @@ def exams():
     if not folder.is_dir():
         pytest.skip(f"the exam data is not at {folder}")
     return folder
+
+
+@pytest.fixture
+def browser(tmp_path):
+    from support.browser import open_browser
+
+    with open_browser(tmp_path / "browser-profile") as driver:
+        yield driver

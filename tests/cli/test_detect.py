@@ -1,5 +1,3 @@
-import csv
-import io
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +8,7 @@ import skysieve
 from astropy.io import fits
 from PIL import Image
 from skysieve.cli.main import main
+from support.cameras import TAN, rows, stamped
 from support.frames import sky_with
 
 STREAM = Path(skysieve.__file__).parent / "host" / "stream.py"
@@ -18,19 +17,15 @@ STREAM = Path(skysieve.__file__).parent / "host" / "stream.py"
 @pytest.fixture(autouse=True)
 def frame(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    fits.writeto("a.fits", sky_with([(100, 30)], snr=30))
-
-
-def rows(text):
-    return list(csv.DictReader(io.StringIO(text)))
+    fits.writeto("a.fits", sky_with([(100, 30)], snr=30), stamped(**TAN))
 
 
 def test_rows_go_to_standard_output_and_the_engine_is_named(capsys):
     assert main(["detect", "a.fits"]) == 0
     out, err = capsys.readouterr()
-    assert out.startswith("file,frame,kind,x,y,score,x1,y1,x2,y2\na.fits,0,point,")
+    assert out.startswith("file,frame,kind,x,y,score,x1,y1,x2,y2,") and "\na.fits,0,point," in out
     assert [(round(float(row["x"])), round(float(row["y"]))) for row in rows(out)] == [(100, 30)]
-    assert "fullres-lite on the cpu engine" in err
+    assert "fullres-lite and s3od-streaks on the cpu engine" in err
 
 
 def test_the_script_prints_the_same_rows_without_torch_or_finn(capsys):
@@ -47,10 +42,10 @@ def test_each_bad_file_gets_one_line_and_the_rest_are_done(capsys):
     assert main(["detect", "gone.fits", "cut.fits", "a.fits", "words.png"]) == 1
     out, err = capsys.readouterr()
     assert [row["file"] for row in rows(out)] == ["a.fits"]
-    assert [line.split(" (")[0] for line in err.splitlines()[1:-1]] == [
+    assert [line.split(" (")[0] for line in err.splitlines()[1:-1] if "a.fits" not in line] == [
         "skysieve: gone.fits: No such file or directory",
         "skysieve: cut.fits: cut off or damaged",
-        "skysieve: words.png: not a FITS, TIFF, PNG or JPEG image",
+        "skysieve: words.png: not a FITS, TIFF, PNG, JPEG or SER image",
     ]
 
 
@@ -70,12 +65,12 @@ def test_a_frame_is_never_taken_for_the_table(capsys):
     assert "should end in .csv" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("name", ['=HYPERLINK("x"),é.fits', "@x.fits", "two\nlines.fits"])
+@pytest.mark.parametrize("name", ['=HYPERLINK("x"),é.fits', "@x.fits", "two\nlines.fits", "#1\r.fits"])
 def test_a_file_name_stays_text_and_still_names_the_file(capsys, name):
     Path("a.fits").rename(name)
     main(["detect", "."])
     (row,) = rows(capsys.readouterr().out)
-    assert row["file"][0] not in "=+-@" and Path(row["file"]).samefile(name)
+    assert row["file"][0] not in "=+-@#" and Path(row["file"]).samefile(name)
 
 
 def test_previews_ring_each_object_and_do_not_replace_each_other():

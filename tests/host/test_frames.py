@@ -7,7 +7,10 @@ import tifffile
 from astropy.io import fits
 from PIL import Image
 from skysieve.host.errors import SkySieveError
-from skysieve.host.frames import read_all, read_frames
+from skysieve.host.frames import read_frames, read_headers
+from skysieve.host.frames.folders import image_files
+from skysieve.host.jobs.plan import Part, frames_of, list_files
+from support.cameras import ser_bytes
 from support.frames import sky_with
 
 FRAME = sky_with([(40, 30)])
@@ -19,8 +22,27 @@ WRITERS = {
     "zipped.fits.gz": lambda path: fits.writeto(path, FRAME),
     "rice.fits.fz": lambda path: fits.HDUList([fits.PrimaryHDU(), fits.CompImageHDU(FRAME)]).writeto(path),
     "planes.fits": lambda path: fits.HDUList(
-        [fits.PrimaryHDU(FRAME), fits.ImageHDU(FRAME * 0, name="MASK"), fits.ImageHDU(FRAME, name="VARIANCE")]
+        [
+            fits.PrimaryHDU(FRAME),
+            fits.ImageHDU(FRAME * 0, name="MASK"),
+            fits.ImageHDU(FRAME, name="CCD1_VARIANCE"),
+        ]
     ).writeto(path),
+    "zipped.fits.bz2": lambda path: fits.writeto(path, FRAME),
+    "colour.fits": lambda path: fits.writeto(path, np.stack([FRAME] * 3), fits.Header({"COLORTYP": "RGB"})),
+    "maxim.fits": lambda path: fits.writeto(
+        path, np.stack([FRAME] * 3), fits.Header({"SWCREATE": "MaxIm DL 6"})
+    ),
+    "interleaved.fits": lambda path: fits.writeto(path, COLOUR),
+    "one_plane.fits": lambda path: fits.writeto(path, FRAME[None, None]),
+    **{
+        f"order{order}flag{flag}.ser": lambda path, order=order, flag=flag: path.write_bytes(
+            ser_bytes([FRAME], order=order, flag=flag)
+        )
+        for order in "<>"
+        for flag in (0, 1)
+    },
+    "colour.ser": lambda path: path.write_bytes(ser_bytes([COLOUR], colour=100)),
     "grey.png": lambda path: Image.fromarray(FRAME).save(path),
     "colour.png": lambda path: path.write_bytes(imagecodecs.png_encode(COLOUR)),
     "misnamed.fits": lambda path: Image.fromarray(FRAME).save(path, "PNG"),
@@ -37,6 +59,10 @@ STACK_WRITERS = {
     "extensions.fits": lambda path: fits.HDUList([fits.PrimaryHDU(), *map(fits.ImageHDU, STACK)]).writeto(
         path
     ),
+    "packed_cube.fits": lambda path: fits.HDUList([fits.PrimaryHDU(), fits.CompImageHDU(STACK)]).writeto(
+        path
+    ),
+    "video.ser": lambda path: path.write_bytes(ser_bytes(STACK)),
     "pages.tif": lambda path: tifffile.imwrite(path, STACK),
 }
 
@@ -57,6 +83,35 @@ def test_a_stack_gives_numbered_frames(tmp_path, name):
     frames = list(read_frames(written(tmp_path, name)))
     assert [frame.index for frame in frames] == [0, 1, 2, 3, 4]
     assert np.array_equal([frame.pixels for frame in frames], STACK)
+    assert [(frame.index, frame.pixels[0, 0]) for frame in read_frames(tmp_path / name, 2, 4)] == [
+        (index, STACK[index, 0, 0]) for index in (2, 3)
+    ]
+
+
+def test_three_planes_are_frames_unless_the_header_says_colour(tmp_path):
+    fits.writeto(tmp_path / "a.fits", STACK[:3], fits.Header({"EXTNAME": "VARUNA"}))
+    assert [header.plane for header in read_headers(tmp_path / "a.fits")] == [0, 1, 2]
+
+
+def test_ser_keeps_bytes_and_puts_red_first(tmp_path):
+    image = np.arange(48, dtype=np.uint8).reshape(4, 4, 3)
+    (tmp_path / "a.ser").write_bytes(ser_bytes([image[..., ::-1]], colour=101))
+    (frame,) = read_frames(tmp_path / "a.ser")
+    assert np.array_equal(frame.image, image) and frame.header.cards["INSTRUME"].text == "ASI174"
+
+
+def test_a_recording_that_was_never_closed_gives_its_whole_frames(tmp_path):
+    (tmp_path / "a.ser").write_bytes(ser_bytes(STACK, count=0)[:-100])
+    assert np.array_equal([frame.image for frame in read_frames(tmp_path / "a.ser")], STACK[:4])
+
+
+def test_subfolders_are_read_only_if_asked_for(tmp_path):
+    for name in ("n10/a.fits", "n9/b.fits", ".hidden/c.fits"):
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).touch()
+    assert image_files(tmp_path, recursive=True) == [tmp_path / "n9/b.fits", tmp_path / "n10/a.fits"]
+    with pytest.raises(SkySieveError, match="--recursive looks in its subfolders"):
+        image_files(tmp_path)
 
 
 @pytest.mark.parametrize("name", [name for name in WRITERS | STACK_WRITERS if name != "planes.fits"])
@@ -91,12 +146,13 @@ def test_bad_files_are_reported_and_the_rest_are_read_in_natural_order(tmp_path)
         (tmp_path / name).write_text(text)
     (tmp_path / "empty").mkdir()
     errors = []
-    frames = list(read_all([tmp_path / "gone.fits", tmp_path / "empty", tmp_path], errors.append))
+    files = list_files([tmp_path / "empty", tmp_path / "gone.fits", tmp_path], errors.append, recursive=False)
+    frames = [frame for path in files for frame in frames_of(Part(path), errors.append)]
     assert [frame.path.name for frame in frames] == ["f9.fits", "f10.fits"]
     assert [str(error).removeprefix(f"{tmp_path}/") for error in errors] == [
+        "empty: the folder holds no FITS, TIFF, PNG, JPEG or SER file",
         "gone.fits: No such file or directory",
-        "empty: the folder holds no FITS, TIFF, PNG or JPEG file",
-        "a.png: not a FITS, TIFF, PNG or JPEG image",
+        "a.png: not a FITS, TIFF, PNG, JPEG or SER image",
         "b.tif: the file is empty",
         "header.fits: it holds no image",
     ]

@@ -1,0 +1,33 @@
+"""One image, and where it came from."""
+
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..headers.header import Header
+from ..pixels import to_counts
+
+#: What a reader yields for each frame. The function decodes it, and holds good until the next is yielded.
+Entries = Generator[tuple[Header, Callable[[], NDArray[Any]]], None, None]
+
+
+@dataclass(frozen=True)
+class Frame:
+    """`index` counts from 0 within the file. `image` is in the file's units, with any colour on a last axis.
+
+    `mark` is what a ledger keeps, to know the frame again after a restart.
+    """
+
+    path: Path
+    index: int
+    image: NDArray[Any]
+    header: Header
+    mark: tuple[int, ...] = ()
+
+    @property
+    def pixels(self) -> NDArray[np.uint16]:
+        return to_counts(self.image)

@@ -1,0 +1,31 @@
+"""All that is known of a frame before its pixels are read."""
+
+from collections import ChainMap
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from .cards import Cards
+
+
+@dataclass(frozen=True)
+class Header:
+    """`own` are the frame's own cards and `shared` those of a FITS primary header above it.
+
+    A frame is `plane` of the `planes` that share these cards, as in a cube. `extension` is the number of its
+    FITS header. `sensor` counts the frames of the same exposure that come before it in the file, and a frame
+    that is `stacked` is one of several in its file from the same sensor. A live frame has no `file`.
+    """
+
+    shape: tuple[int, int]
+    own: Cards = field(default_factory=dict)
+    shared: Cards = field(default_factory=dict)
+    file: Path | None = None
+    extension: int | None = None
+    plane: int = 0
+    planes: int = 1
+    sensor: int = 0
+    stacked: bool = False
+
+    @property
+    def cards(self) -> Cards:
+        return ChainMap(self.own, self.shared)  # type: ignore[arg-type]  # it is only read

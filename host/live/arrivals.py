@@ -1,0 +1,58 @@
+"""Frames that come with no file: they are numbered as they come, and stamped with when they came."""
+
+import zlib
+from collections import deque
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+from ..frames import Frame
+from ..headers.cards import Card
+from ..headers.header import Header
+from ..headers.stamps import ARRIVAL
+from ..jobs.pipeline import Inbox
+from ..jobs.progress import Progress
+
+
+class Arrivals:
+    """Numbers go on from an earlier run's `marks`. If it starts with the same frame as that run, it is a replay.
+
+    A mark is the first frame's checksum and number, and the frame's own number.
+    """
+
+    def __init__(self, name: Path, marks: Iterable[Sequence[int]], progress: Progress, *, drop: bool) -> None:
+        self._name, self._progress, self._drop = name, progress, drop
+        *self._earlier_start, self._last_done = next(iter(deque(marks, maxlen=1)), (None, 0, -1))
+        self._start: tuple[int, int] | None = None
+        self._index = self._last_done + 1
+
+    def add(self, inbox: Inbox, image: NDArray[Any], arrived: float) -> None:
+        """`arrived` is a Unix time."""
+        if not self._start:
+            checksum = zlib.crc32(image.tobytes())
+            if checksum == self._earlier_start[0]:
+                self._index = self._earlier_start[1]
+                self._progress.say(
+                    f"{self._name}: the same frames as before; passing over those already done"
+                )
+            self._start = checksum, self._index
+        index, self._index = self._index, self._index + 1
+        if index <= self._last_done:
+            return
+        stamp = Card(
+            ARRIVAL, datetime.fromtimestamp(arrived, timezone.utc).isoformat(timespec="microseconds")
+        )
+        header = Header((image.shape[0], image.shape[1]), {ARRIVAL: stamp})
+        frame = Frame(self._name, index, image, header, (*self._start, index))
+        if not self._drop:
+            inbox.put(frame, image.nbytes)
+        elif not inbox.offer(frame, image.nbytes) and not inbox.closed:
+            self._progress.drop("they come faster than they can be searched")
+
+    def miss(self, cause: str, count: int = 1) -> None:
+        """A dropped frame keeps its number."""
+        self._index += count
+        self._progress.drop(cause, count)

@@ -1,0 +1,138 @@
+"""`skysieve stream`: one source in; rows as they come, a ledger of them, and a page out."""
+
+import argparse
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack, closing
+from functools import partial
+from pathlib import Path
+
+from ..command import Interruption
+from ..errors import SkySieveError
+from ..files import refuse_existing
+from ..frames.folders import scan
+from ..jobs.pipeline import Source, run_pipeline
+from ..jobs.progress import Progress
+from ..jobs.recorder import Recorder
+from ..jobs.work import FrameDetector, Work
+from ..writers.ledger import Ledger
+from ..writers.output import Output
+from ..writers.preview import Previews
+from ..writers.suffixes import choose_format
+from .arrivals import Arrivals
+from .folder import FileSource
+from .memory import Memory
+from .raw import STANDARD_INPUT, RawSource
+from .video import VideoSource
+
+#: A run may add to an earlier one's output only if these are the same.
+_DECIDING_OPTIONS = (
+    *("model", "threshold", "scale", "stars", "dark", "link", "size", "pixel_format"),
+    *("time_offset", "row_time", "exposure", "stamp", "utc_offset"),
+)
+
+
+def run_live(options: argparse.Namespace) -> int:
+    """Returns the exit status: 1 if any file or frame was not done in full, or was dropped."""
+    make_format, work = choose_format(options, live=True), Work.from_options(options)
+    camera = _camera(options)
+    with ExitStack() as stack:
+        ledger = stack.enter_context(closing(_ledger(options, camera is not None))) if options.out else None
+        resumed = bool(ledger and ledger.resumed)
+        if options.out and not resumed:
+            refuse_existing(options.out, overwrite=options.overwrite)
+        follows = camera is None and _follows(options, ledger)
+        detector = stack.enter_context(closing(FrameDetector(work)))
+        output = Output(options.out, make_format(detector.classes), ledger)
+        progress = stack.enter_context(
+            closing(Progress(detector.description, live=True, to_file=bool(options.out)))
+        )
+        page = None
+        if options.serve:
+            from .page import Page
+
+            page = Page(options.serve, detector.description, progress, colour=bool(detector.classes))
+            stack.callback(page.close)
+            progress.say(f"the page is at {page.url}" + " for anyone on the network" * (not page.is_private))
+        recorder = Recorder(
+            work,
+            output,
+            progress,
+            boxes=bool(detector.classes),
+            # A kill may have come between a frame's picture and its rows.
+            previews=options.preview and Previews(options.preview, overwrite=options.overwrite or resumed),
+            show=page.show if page else None,
+            first_track=ledger.last_track + 1 if ledger else 1,
+        )
+        if resumed:
+            progress.say(f"{options.out}: adding to it, from where the last run stopped")
+        source = _source(options, camera, work, progress, ledger.marks() if ledger else (), follows=follows)
+        with Interruption() as interruption, closing(recorder):
+            if ledger:
+                ledger.follows = follows
+            if follows:
+                output.start()
+                progress.say(f"following {', '.join(map(str, options.paths))}; Ctrl-C stops")
+            run_pipeline(source, detector, recorder, progress, interruption)
+        if not (source.endless or interruption.status) and options.follow is None and _folders(options):
+            progress.say("done with the files that are there; --follow waits for more")
+    return interruption.status or int(progress.failed)
+
+
+def _camera(options: argparse.Namespace) -> RawSource | VideoSource | None:
+    """None if the frames come as files."""
+    path: Path = options.paths[0]
+    if not (options.size or any(path == STANDARD_INPUT or path.is_char_device() for path in options.paths)):
+        return None
+    if len(options.paths) > 1 or path.is_dir():
+        raise SkySieveError("a video device or a source of raw frames (with --size) must be the only SOURCE")
+    return (VideoSource if path.is_char_device() else RawSource)(path, options.size, options.pixel_format)
+
+
+def _ledger(options: argparse.Namespace, from_camera: bool) -> Ledger:
+    deciding = {f"--{name.replace('_', '-')}": getattr(options, name) for name in _DECIDING_OPTIONS}
+    deciding["SOURCE"] = "a camera" if from_camera else "files"
+    texts = {name: "" if value is None or value is False else str(value) for name, value in deciding.items()}
+    return Ledger(options.out, texts, resume=not options.overwrite)
+
+
+def _folders(options: argparse.Namespace) -> list[Path]:
+    return [path for path in options.paths if path.is_dir()]
+
+
+def _follows(options: argparse.Namespace, ledger: Ledger | None) -> bool:
+    """Scripts count on a run over finished files to end, so it waits for more only where that is plainly meant."""
+    folders, follows = _folders(options), options.follow
+    if follows is None:
+        is_empty = folders == options.paths and not any(any(scan(path, recursive=True)) for path in folders)
+        follows = bool(
+            is_empty or options.serve or options.wcs_wait or (ledger and ledger.resumed and ledger.follows)
+        )
+    if follows:
+        for path in options.paths:
+            path.stat()  # a mistyped name would be waited for all night
+        watched = [folder.resolve() for folder in folders]
+        pictures = options.preview and options.preview.resolve()
+        if pictures and (pictures in watched or (options.recursive and set(pictures.parents) & set(watched))):
+            raise SkySieveError(
+                "--preview must be outside the folder, or its pictures would be taken for frames"
+            )
+    return bool(follows)
+
+
+def _source(
+    options: argparse.Namespace,
+    camera: RawSource | VideoSource | None,
+    work: Work,
+    progress: Progress,
+    marks: Iterable[Sequence[int]],
+    *,
+    follows: bool,
+) -> Source:
+    if camera:
+        name = Path("stdin") if options.paths == [STANDARD_INPUT] else options.paths[0]
+        arrivals = Arrivals(name, marks, progress, drop=options.drop or isinstance(camera, VideoSource))
+        return Source(partial(camera.feed, arrivals=arrivals), endless=True, fleeting=True)
+    files = FileSource(
+        options.paths, work, Memory(marks), progress, recursive=options.recursive, wcs_wait=options.wcs_wait
+    )
+    return Source(files.follow if follows else files.feed_once, endless=follows)

@@ -1,0 +1,53 @@
+"""Raw frames, one after another with nothing between, from standard input or a pipe."""
+
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import SkySieveError
+from ..jobs.pipeline import Inbox
+from ..pixels import check_size
+from .arrivals import Arrivals
+
+STANDARD_INPUT = Path("-")
+#: By FFmpeg's names: each one's sample type, and its colours if it has several.
+PIXEL_FORMATS = {
+    "gray16le": ("<u2",),
+    "gray16be": (">u2",),
+    "gray": ("u1",),
+    "grayf32le": ("<f4",),
+    "rgb24": ("u1", 3),
+    "rgb48le": ("<u2", 3),
+}
+
+
+class RawSource:
+    def __init__(self, path: Path, size: tuple[int, int] | None, pixel_format: str | None) -> None:
+        if not size:
+            raise SkySieveError("raw frames do not say how large they are: give --size WIDTHxHEIGHT")
+        if (pixel_format := pixel_format or "gray16le") not in PIXEL_FORMATS:
+            raise SkySieveError(
+                f"--pixel-format must be one of {', '.join(PIXEL_FORMATS)}, not {pixel_format!r}"
+            )
+        check_size(*size[::-1])
+        kind, *colours = PIXEL_FORMATS[pixel_format]
+        self._path, self._kind, self._shape = path, np.dtype(kind), (*size[::-1], *colours)
+
+    def feed(self, inbox: Inbox, arrivals: Arrivals) -> None:
+        given = self._path == STANDARD_INPUT
+        # A buffered reader's lock would stop Python from ending while this waits.
+        with open(sys.stdin.fileno() if given else self._path, "rb", buffering=0, closefd=not given) as file:
+            while not inbox.closed:
+                image = np.empty(self._shape, self._kind)
+                space = image.reshape(-1).view(np.uint8).data
+                while space and (count := file.readinto(space)):
+                    space = space[count:]
+                if space:
+                    if got := image.nbytes - len(space):
+                        arrivals.miss(
+                            f"the last has {got:,} of its {image.nbytes:,} bytes; check --size and --pixel-format"
+                        )
+                    return
+                arrivals.add(inbox, image, time.time())

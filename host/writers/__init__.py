@@ -1,0 +1,1 @@
+"""Detections in the formats that other programs read, and as pictures."""

@@ -1,0 +1,26 @@
+"""What every output format does."""
+
+from abc import ABC, abstractmethod
+
+from .report import Report
+
+
+class Format(ABC):
+    """A file is the heading, each frame's lines and the ending. One with no ending can be added to later."""
+
+    #: Whether a file with no rows is of any use.
+    may_be_empty = True
+
+    def heading(self) -> str:
+        return ""
+
+    @abstractmethod
+    def lines(self, report: Report) -> str:
+        """Raises SkySieveError if this frame cannot be written in this format."""
+
+    def ending(self) -> str:
+        return ""
+
+    def remarks(self, report: Report) -> list[str]:
+        """What the user should know of how this frame was written."""
+        return []

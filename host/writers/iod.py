@@ -1,0 +1,58 @@
+"""IOD lines, by George D. Lewis's "IOD Observation Format Description", with angle format 2 at J2000."""
+
+import re
+
+from ..headers.instants import utc_text
+from ..headers.parties import Parties
+from .observations import Observation, ObservationFormat
+from .report import Report
+
+_NO_STATION, _NO_NUMBER, _NO_DESIGNATOR = 9999, 99999, "99 999UNK"
+_FIRST_UNKNOWN = 90000
+#: Seconds. About what a computer's clock and a camera's latency leave.
+_USUAL_TIME_ERROR = 0.1
+
+
+class Iod(ObservationFormat):
+    """`time_error` is in seconds and `position_error` in arcseconds."""
+
+    title = "IOD"
+
+    def __init__(self, given: Parties, *, time_error: float | None, position_error: float | None) -> None:
+        super().__init__(given)
+        self._time_error, self._position_error = time_error, position_error
+
+    def lines(self, report: Report) -> str:
+        time_error = self._time_error or max(report.timing.step, _USUAL_TIME_ERROR)
+        return "".join(self._line(seen, time_error) for seen in self.observations(report))
+
+    def remarks(self, report: Report) -> list[str]:
+        unnumbered = any(seen.parties.station is None for seen in self.observations(report))
+        advice = f"the station is written as {_NO_STATION}; give your COSPAR number with --station"
+        return super().remarks(report) + [advice] * unnumbered
+
+    def _line(self, seen: Observation, time_error: float) -> str:
+        parties, track = seen.parties, seen.row.found.track
+        number = parties.number or (_NO_NUMBER if track is None else _FIRST_UNKNOWN + track % 9999)
+        station = _NO_STATION if parties.station is None else parties.station
+        time = re.sub(r"\D", "", utc_text(seen.instant, 3))
+        hours, milliminutes = divmod(round(seen.place[0] * 4000) % (24 * 60_000), 60_000)
+        degrees, centiminutes = divmod(round(abs(seen.place[1]) * 6000), 6000)
+        angles = (
+            f"{hours:02}{milliminutes:05}{'-' if seen.place[1] < 0 else '+'}{degrees:02}{centiminutes:04}"
+        )
+        arcminutes = self._position_error / 60 if self._position_error else max(seen.row.pixel_deg * 60, 0.01)
+        # Column 22, the state of the sky, stays blank.
+        return (
+            f"{number:05} {parties.designator or _NO_DESIGNATOR:9} {station:04}   "
+            f"{time} {_uncertainty(time_error)} 25 {angles} {_uncertainty(arcminutes)}\n"
+        )
+
+
+def _uncertainty(value: float) -> str:
+    """MX, for M × 10^(X − 8), rounded up."""
+    codes = ((digit, power) for power in range(10) for digit in range(1, 10))
+    fitting = (
+        f"{digit}{power}" for digit, power in codes if digit * 10.0 ** (power - 8) >= value * (1 - 1e-6)
+    )
+    return next(fitting, "99")

@@ -1,0 +1,64 @@
+"""Where the rows go: a file, or standard output."""
+
+import sys
+from pathlib import Path
+from typing import BinaryIO
+
+from .format import Format
+from .ledger import Ledger
+from .report import Report
+
+
+class Output:
+    """Nothing is touched until a frame is added, so that a run which reads nothing replaces nothing."""
+
+    def __init__(self, path: Path | None, layout: Format, ledger: Ledger | None = None) -> None:
+        self.path, self.format, self._ledger = path, layout, ledger
+        self._file: BinaryIO | None = None
+        self._waiting: list[str] = []
+        self._marks: list[tuple[int, ...]] = []
+        self._track = 0
+        self._has_frames = False
+        self.is_empty = not (path and ledger and ledger.resumed and path.stat().st_size)
+
+    def add(self, report: Report) -> None:
+        """The rows wait for `flush`."""
+        self._waiting.append(self.format.lines(report))
+        self._marks.append(report.mark)
+        self._track = max([self._track, *(row.found.track or 0 for row in report.rows)])
+        self._has_frames = True
+
+    def start(self) -> None:
+        """Make the file now, as the first frame may be hours away."""
+        self._write("")
+
+    def flush(self) -> None:
+        if self._waiting:
+            self._write("".join(self._waiting))
+
+    def close(self) -> None:
+        try:
+            if self._has_frames:
+                self._write("".join(self._waiting) + self.format.ending())
+        finally:
+            if self._file:
+                self._file.close()
+        if self.path and self._file and self.is_empty and not self.format.may_be_empty:
+            self.path.unlink(missing_ok=True)
+
+    def _write(self, text: str) -> None:
+        marks, self._waiting, self._marks = self._marks, [], []
+        if self.is_empty and (text or self.format.may_be_empty):
+            text, self.is_empty = self.format.heading() + text, False
+        if not self.path:
+            sys.stdout.write(text)
+            sys.stdout.flush()
+            return
+        if not self._file:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            self._file = self._ledger.open_output() if self._ledger else self.path.open("wb")
+        if self._ledger:
+            self._ledger.commit(self._file, text.encode(), marks, self._track)
+        else:
+            self._file.write(text.encode())
+            self._file.flush()

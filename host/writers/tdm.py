@@ -1,0 +1,94 @@
+"""A CCSDS Tracking Data Message, in the keyword-value form of CCSDS 503.0-B-2."""
+
+import re
+from datetime import datetime, timezone
+
+from ..headers.instants import utc_text
+from ..headers.parties import Parties
+from .observations import Observation, ObservationFormat
+from .report import Report
+
+_LONGEST_LINE = 254
+_UNKNOWN = "UNKNOWN"
+
+
+class Tdm(ObservationFormat):
+    """A segment for each object. If it may `gather`, a track's observations wait for the ending to share one."""
+
+    title = "TDM"
+
+    def __init__(self, given: Parties, *, gather: bool) -> None:
+        super().__init__(given)
+        self._gather = gather
+        self._tracks: dict[int, list[tuple[str, Observation]]] = {}
+
+    def heading(self) -> str:
+        return _lines(
+            "CCSDS_TDM_VERS = 2.0",
+            "COMMENT Astrometric angles against the stars. No aberration or light time has been applied.",
+            f"CREATION_DATE = {datetime.now(timezone.utc):%Y-%m-%dT%H:%M:%S}",
+            "ORIGINATOR = SKYSIEVE",
+        )
+
+    def lines(self, report: Report) -> str:
+        origin = f"From {report.name}, frame {report.index}; time by {report.timing.source}"
+        text = ""
+        for seen in self.observations(report):
+            if self._gather and (track := seen.row.found.track) is not None:
+                self._tracks.setdefault(track, []).append((origin, seen))
+            else:
+                text += _segment([(origin, seen)])
+        return text
+
+    def ending(self) -> str:
+        return "".join(map(_segment, self._tracks.values()))
+
+    def remarks(self, report: Report) -> list[str]:
+        unnamed = any(_site(seen.parties) == _UNKNOWN for seen in self.observations(report))
+        return super().remarks(report) + [f"the site is written as {_UNKNOWN}; name it with --site"] * unnamed
+
+
+def _segment(track: list[tuple[str, Observation]]) -> str:
+    origin, first = track[0]
+    number = first.row.found.track
+    observations = sorted((seen for _, seen in track), key=lambda seen: seen.instant)
+    names = (seen.parties.number or seen.parties.name or seen.parties.designator for seen in observations)
+    target = next(filter(None, names), _UNKNOWN if number is None else f"{_UNKNOWN}-{number}")
+    return "\n" + _lines(
+        "META_START",
+        f"COMMENT {origin}",
+        *(f"COMMENT Site card {card.name}: {card.text} {card.comment}" for card in first.parties.location),
+        *([] if number is None else [f"TRACK_ID = {number}"]),
+        "TIME_SYSTEM = UTC",
+        f"START_TIME = {utc_text(observations[0].instant)}",
+        f"STOP_TIME = {utc_text(observations[-1].instant)}",
+        f"PARTICIPANT_1 = {_value(_site(first.parties))}",
+        f"PARTICIPANT_2 = {_value(str(target))}",
+        "MODE = SEQUENTIAL",
+        "PATH = 2,1",
+        "TIMETAG_REF = RECEIVE",
+        "ANGLE_TYPE = RADEC",
+        "REFERENCE_FRAME = ICRF",
+        "META_STOP",
+        "DATA_START",
+        *(
+            f"ANGLE_{axis} = {utc_text(seen.instant)} {angle:.8f}"
+            for seen in observations
+            for axis, angle in ((1, round(seen.place[0], 8) % 360), (2, seen.place[1]))
+        ),
+        "DATA_STOP",
+    )
+
+
+def _site(parties: Parties) -> str:
+    return parties.site or (_UNKNOWN if parties.station is None else f"{parties.station:04}")
+
+
+def _value(text: str) -> str:
+    """Readers take square brackets for a unit."""
+    return text.replace("[", "(").replace("]", ")")
+
+
+def _lines(*lines: str) -> str:
+    """The standard allows only printable ASCII."""
+    return "".join(re.sub(r"[^ -~]", "?", line)[:_LONGEST_LINE].rstrip() + "\n" for line in lines)
