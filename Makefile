@@ -42,7 +42,7 @@ bitstream: .venv/has-hw
 	$(BUILD)
 
 report: .venv/has-hw .venv/has-report
-	$(BIN)/skysieve report --overwrite $(if $(NWPU),--overhead "$$NWPU")
+	$(BIN)/skysieve report --overwrite --rtl-frames 2 $(if $(NWPU),--overhead "$$NWPU")
 
 # This one installs nothing: it runs the checkout on the machine's own PyTorch, as a GPU host may be offline.
 gpu-results:

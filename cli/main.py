@@ -17,6 +17,7 @@ COMMANDS = (
     "build",
     "selftest",
     "reference",
+    "report",
 )
 
 

@@ -44,16 +44,20 @@ def write_set(folder: Path, scenes: Iterable[Scene], *, overwrite: bool) -> None
     write_atomically(truth, ("[\n" + ",\n".join(entries) + "\n]\n").encode())
 
 
+def _truth_near(folder: Path) -> Path | None:
+    places = (place / name for place in (folder, folder.resolve().parent) for name in TRUTH_NAMES)
+    return next(filter(Path.is_file, places), None)
+
+
+def has_labels(path: Path) -> bool:
+    return path.name in TRUTH_NAMES if path.is_file() else _truth_near(path) is not None
+
+
 def read_set(path: Path) -> list[LabelledFrame]:
     """`path` is a truth file, or a folder of frames with one in it or in the folder above."""
     if not path.exists():
         raise SkySieveError(f"{path}: no such file or folder")
-    places = (
-        [path]
-        if path.is_file()
-        else [f / name for f in (path, path.resolve().parent) for name in TRUTH_NAMES]
-    )
-    truth = next(filter(Path.is_file, places), None)
+    truth = path if path.is_file() else _truth_near(path)
     if truth is None:
         raise SkySieveError(f"{path}: found no {' or '.join(TRUTH_NAMES)} here or in the folder above")
     try:

@@ -23,7 +23,9 @@ class FrameSet:
     bright: bool = False
 
     def scenes(self, count: int | None = None) -> list[Scene]:
-        return [self._scene(index) for index in range(min(count or self.count, self.count))]
+        """The first of them: as many as have the pixels of `count` frames of 512²."""
+        wanted = count * (512 // self.side) ** 2 if count else self.count
+        return [self._scene(index) for index in range(min(wanted, self.count))]
 
     def _scene(self, index: int) -> Scene:
         def drawn(gain: float) -> Scene:

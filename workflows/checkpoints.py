@@ -35,5 +35,9 @@ def _bundles_threshold(checkpoint: Checkpoint, path: Path) -> float | None:
     if not beside.is_file() and name not in shipped_models():
         return None
     bundle = Bundle.load(beside if beside.is_file() else name)
-    same_run = bundle.card.get("training", {}).get("train") == checkpoint.history.get("train")
-    return bundle.picker.default_threshold if same_run else None
+    return bundle.picker.default_threshold if made_from(bundle, checkpoint) else None
+
+
+def made_from(bundle: Bundle, checkpoint: Checkpoint) -> bool:
+    """Whether the bundle's record of training goes on from the checkpoint's."""
+    return all(bundle.card.get("training", {}).get(stage) == run for stage, run in checkpoint.history.items())

@@ -135,7 +135,7 @@ def score(checkpoint: Checkpoint, data: str, device: torch.device, frames: int |
             read_rgb(image) for image in read_box_set(Path(recipe.data.folder), training=False).images
         ]
     else:
-        scenes = SETS[data].scenes(frames and frames * (512 // SETS[data].side) ** 2)
+        scenes = SETS[data].scenes(frames)
         images = [scene.pixels for scene in scenes]
     parameters = macs = rate = None
     if data == "centroids":

@@ -16,6 +16,11 @@ def recognises(path: Path) -> bool:
     return bool(_files(path))
 
 
+def has_annotations(path: Path) -> bool:
+    """Unlike `recognises`, this passes over the other JSON files that lie among frames."""
+    return any(b'"annotations"' in file.read_bytes() for file in _files(path))
+
+
 def read(path: Path, *, training: bool) -> BoxSet:
     """`path` is a JSON file, or a folder with one for each part in it or a level down."""
     parts: dict[str, list[Path]] = {}

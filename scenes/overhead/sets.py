@@ -14,6 +14,10 @@ from . import coco, nwpu, yolo
 from .labels import BoxSet, LabelledImage
 
 
+def has_boxes(path: Path) -> bool:
+    return nwpu.recognises(path) or yolo.recognises(path) or coco.has_annotations(path)
+
+
 def read_box_set(path: Path, *, training: bool) -> BoxSet:
     """The set's training part, or else its test part. A set with no parts is whole in both."""
     if not path.exists():

@@ -1,0 +1,121 @@
+"""A model that the report runs itself, in each form that it has on the way from float to the FPGA."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ...host.bundle import Bundle, shipped_models
+from ...host.finder import open_finder
+from ...models.checkpoint import Checkpoint, shipped_checkpoint
+from ...models.cost import network_cost
+from ...models.tasks.base import open_task
+from ..checkpoints import made_from
+from ..reference import budget_of
+from .benches import Bench
+from .entries import Entry, run_finder
+from .scores import Score, score
+
+#: A folded network takes minutes to simulate on a whole tile, so one this dear gets a design with small tiles.
+_DEAR_MACS_PER_PIXEL, _SMALL_TILE = 20_000, 128
+
+
+@dataclass(frozen=True)
+class Contender:
+    """`checkpoints` has the paths of its "float" and "brevitas" forms, where they are at hand."""
+
+    name: str
+    finds: str
+    classes: tuple[str, ...]
+    bundle: Bundle | None
+    checkpoints: dict[str, Path]
+    facts: dict[str, Any]
+
+    @classmethod
+    def open(cls, model: str) -> "Contender":
+        """A checkpoint; or a shipped model or a bundle, with the checkpoints that it was made from."""
+        if model.endswith(".safetensors"):
+            checkpoint = Checkpoint.load(Path(model))
+            purpose, form = (
+                open_task(checkpoint.recipe).purpose,
+                "float" if checkpoint.stage == "train" else "brevitas",
+            )
+            name = Path(model).name.removesuffix(".safetensors")
+            return cls(name, purpose.finds, purpose.classes, None, {form: Path(model)}, _facts(checkpoint))
+        bundle, paths, facts = Bundle.load(model), {}, {}
+        for form in ("float", "brevitas"):
+            path = shipped_checkpoint(bundle.name, form)
+            path = path if model in shipped_models() else Path(model).with_name(path.name)
+            if path.is_file() and made_from(bundle, checkpoint := Checkpoint.load(path)):
+                paths[form], facts = path, _facts(checkpoint)
+        return cls(bundle.name, bundle.picker.finds, bundle.picker.classes, bundle, paths, facts)
+
+    def run(self, bench: Bench, device: str | None) -> dict[str, Entry]:
+        """Its forms in order, so the last is the one that would be deployed."""
+        forms = {
+            form: run_finder(open_finder(path, scale=bench.scale, device=device), bench, "float")
+            for form, path in self.checkpoints.items()
+        }
+        if self.bundle:
+            forms["integer"] = run_bundle(self.bundle, bench, "cpu")
+        for entry in forms.values():
+            entry.name = self.name
+            entry.facts |= self.facts
+        return forms
+
+
+def run_bundle(bundle: Bundle, bench: Bench, engine: str) -> Entry:
+    return run_finder(open_finder(bundle, engine=engine, scale=bench.scale), bench, "fpga")
+
+
+def _facts(checkpoint: Checkpoint) -> dict[str, Any]:
+    parameters, macs = network_cost(checkpoint.recipe)
+    return {
+        "device": ", ".join(checkpoint.history["train"]["devices"]),
+        "budget": budget_of(checkpoint),
+        "seed": checkpoint.recipe.seed,
+        "parameters": parameters,
+        "macs_per_pixel": macs,
+    }
+
+
+def steps(contender: Contender, forms: dict[str, Entry], bench: Bench, rtl_frames: int) -> dict[str, Any]:
+    """Each form's AP, and what it loses against the form before."""
+    assert contender.bundle
+    scores = {form: score(bench, entry.detections) for form, entry in forms.items()}
+    rows, before = {}, None
+    for form, entry in forms.items():
+        reported = sum(each.score >= (entry.threshold or 0) for found in entry.detections for each in found)
+        now = scores[form]
+        rows[form] = {"ap": now and now.ap.figure(), "loss": _loss(before, now), "detections": reported}
+        before = now
+    return {
+        "name": contender.name,
+        "bundle_hash": contender.bundle.hash,
+        "frames": len(bench),
+        "forms": rows,
+        "total_loss": _loss(scores.get("float"), scores["integer"]),
+        "rtl": _rtl(contender, contender.bundle, bench.first(rtl_frames)) if rtl_frames else None,
+    }
+
+
+def _loss(before: Score | None, after: Score | None) -> dict[str, Any] | None:
+    return (before.ap - after.ap).figure() if before and after else None
+
+
+def _rtl(contender: Contender, bundle: Bundle, bench: Bench) -> dict[str, Any]:
+    small = bench.finds != "boxes" and contender.facts.get("macs_per_pixel", 0) > _DEAR_MACS_PER_PIXEL
+    if small:
+        bundle = bundle.with_tile(_SMALL_TILE, _SMALL_TILE)
+    if bench.finds != "boxes":
+        bench = bench.corners(min(bundle.tile.shape))
+    cpu, rtl = (run_bundle(bundle, bench, engine).detections for engine in ("cpu", "rtl"))
+    scores = [score(bench, found) for found in (cpu, rtl)]
+    return {
+        "frames": len(rtl),
+        "tile": [bundle.tile.width, bundle.tile.height],
+        "small_tile": small,
+        "detections": sum(map(len, cpu)),
+        "differing": sum(len(set(ours) ^ set(theirs)) for ours, theirs in zip(cpu, rtl, strict=True)),
+        "ap": scores[1] and scores[1].ap.figure(),
+        "loss": _loss(*scores),
+    }

@@ -1,0 +1,171 @@
+"""All the figures of a report, as one JSON object: on the seeded frames, or on a user's own."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import tomllib
+
+from ...host.bundle import Bundle, shipped_models
+from ...host.errors import SkySieveError
+from ...scenes.labelled import has_labels
+from ...scenes.overhead.sets import has_boxes
+from ..results import Run
+from . import studies
+from .benches import Bench, own_bench, seeded_bench
+from .comparison import Comparison, compare
+from .contenders import Contender
+from .entries import stored_entry
+from .findings import Evidence, backbone_findings, overhead_finding
+from .recorded import read_selftests, read_table, recorded_entry
+from .stored import RESULTS, Stored
+
+FORMAT_VERSION = 1
+_KINDS = ("points", "streaks", "boxes")
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """`path` is the user's own frames, and `overhead` NWPU VHR-10. With no `models`, they are the shipped."""
+
+    path: Path | None = None
+    models: Sequence[str] = ()
+    recorded: Sequence[Path] = ()
+    selftests: Sequence[Path] = ()
+    overhead: Path | None = None
+    results: Path | None = None
+    frames: int | None = None
+    rtl_frames: int = 0
+    scale: float | None = None
+    device: str | None = None
+
+
+def report_figures(request: Request) -> dict[str, Any]:
+    if not request.path and (request.recorded or request.scale):
+        raise SkySieveError("--recorded and --scale are for your own frames; give their folder too")
+    if request.path and request.overhead:
+        raise SkySieveError("--overhead is for the report on the seeded frames, so it takes no PATH")
+    for path in filter(None, (request.path, request.overhead, request.results)):
+        if not path.exists():
+            raise SkySieveError(f"{path}: no such file or folder")
+    measured = [row for path in request.selftests for row in read_selftests(path)]
+    stored, contenders = (
+        Stored(request.results or RESULTS),
+        [Contender.open(model) for model in _models(request)],
+    )
+    parts = (
+        _own(request, request.path, contenders, stored)
+        if request.path
+        else _seeded(request, contenders, stored)
+    )
+    return {
+        "format": FORMAT_VERSION,
+        **parts,
+        "builds": [build for each in contenders if each.bundle for build in stored.builds(each.bundle)],
+        "board": measured,
+        "papers": tomllib.loads(Path(__file__).with_name("papers.toml").read_text("utf-8")),
+    }
+
+
+def _models(request: Request) -> Sequence[str]:
+    if request.models or not request.path:
+        return request.models or shipped_models()
+    # Boxes of an overhead model in a sky, or satellites in a harbour, would only be noise.
+    overhead = has_boxes(request.path) and not has_labels(request.path)
+    return [name for name in shipped_models() if (Bundle.load(name).picker.finds == "boxes") == overhead]
+
+
+def _compare(
+    request: Request, bench: Bench, contenders: list[Contender], others: Any, stored: Stored
+) -> Comparison:
+    bench = bench.first(request.frames)
+    return compare(bench, contenders, others, stored, rtl_frames=request.rtl_frames, device=request.device)
+
+
+def _own(request: Request, path: Path, contenders: list[Contender], stored: Stored) -> dict[str, Any]:
+    groups = [group for finds in _KINDS if (group := [each for each in contenders if each.finds == finds])]
+    benches = [own_bench(path, group[0].finds, group[0].classes, request.scale) for group in groups]
+    recorded = []
+    for table in request.recorded:
+        rows = read_table(table)
+        recorded.append([recorded_entry(table, rows, bench) for bench in benches])
+        unused = {row[2].kind for row in rows} - {kind for bench in benches for kind in bench.kinds}
+        if unused or not rows:
+            problem = f"no model here finds its {min(unused)!r}" if rows else "it has no detections"
+            raise SkySieveError(f"{table}: {problem}")
+    tasks = {}
+    for number, (group, bench) in enumerate(zip(groups, benches, strict=True)):
+        others = [entry for entries in recorded if (entry := entries[number])]
+        tasks[bench.finds] = _compare(request, bench, group, others, stored).figures
+    return {"seeded": False, "tasks": tasks}
+
+
+def _seeded(request: Request, contenders: list[Contender], stored: Stored) -> dict[str, Any]:
+    @cache
+    def benches(name: str) -> Bench:
+        return seeded_bench(name, request.frames)
+
+    evidence, tasks, bright = Evidence(), {}, []
+    for finds in _KINDS[:2]:
+        if group := [each for each in contenders if each.finds == finds]:
+            runs = stored.runs(finds, benches)
+            comparison = _with_references(request, benches(finds), group, runs, stored, evidence)
+            tasks[finds] = comparison.figures
+            log.info("Making the brightest star 1,000 times brighter")
+            for contender, entry in zip(group, comparison.deployed, strict=True):
+                if contender.bundle:
+                    bright.append(studies.shipped_bright_star(contender, entry, benches))
+    small, losses = studies.small_bright_star(stored, benches)
+    centroids, medians = studies.centroids(stored, benches)
+    evidence.add("bright", losses, small)
+    evidence.add("centroids", medians, centroids)
+    findings = backbone_findings(evidence)
+    if group := [each for each in contenders if each.finds == "boxes"]:
+        tasks["boxes"] = _overhead(request, group, stored)
+        findings.append(tasks["boxes"].get("finding", overhead_finding(Evidence())))
+    return {
+        "seeded": True,
+        "tasks": tasks,
+        "bright_star": {"shipped": bright, "small": small},
+        "centroids": centroids,
+        "findings": findings,
+    }
+
+
+def _with_references(
+    request: Request,
+    bench: Bench,
+    group: list[Contender],
+    runs: list[Run],
+    stored: Stored,
+    evidence: Evidence,
+) -> Comparison:
+    changed = [run for run in runs if run.settings.keys() - {"task"}]
+    others = [stored_entry(run) for run in runs if not run.settings.keys() - {"task"}]
+    comparison = _compare(request, bench, group, others, stored)
+    aps = {name: result.ap for name, result in comparison.scores.items()}
+    evidence.add(bench.finds, aps, [entry.facts for entry in others])
+    comparison.figures["variants"], aps = studies.variants(changed, bench)
+    evidence.add(f"{bench.finds}-variants", aps, comparison.figures["variants"])
+    return comparison
+
+
+def _overhead(request: Request, group: list[Contender], stored: Stored) -> dict[str, Any]:
+    """The images are not ours to ship. Without them, stored figures serve if they are of these bundles."""
+    if not request.overhead:
+        figures, hashes = stored.figures("boxes"), [each.bundle and each.bundle.hash for each in group]
+        if figures and [row["bundle_hash"] for row in figures["steps"]] == hashes:
+            return {**figures, "stored": True}
+        return {"finds": "boxes", "missing": True}
+    if not has_boxes(request.overhead):
+        raise SkySieveError(f"{request.overhead}: not NWPU VHR-10, as it has no 'ground truth' folder")
+    bench, evidence = own_bench(request.overhead, "boxes", group[0].classes), Evidence()
+    comparison = _with_references(
+        request, bench, group, stored.runs("overhead", lambda _: bench), stored, evidence
+    )
+    return {**comparison.figures, "finding": overhead_finding(evidence)}

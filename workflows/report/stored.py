@@ -1,0 +1,61 @@
+"""The results that a checkout keeps: the reference models' detections, and the reports of builds."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ...host.bundle import Bundle
+from ...host.errors import SkySieveError
+from ..results import Run
+from .benches import Bench
+
+RESULTS = Path(__file__).parents[2] / "results"
+_NOT_RUNS = ("builds", "figures")
+
+
+class Stored:
+    """Of runs of one experiment the one with the largest budget counts, so a GPU's replace a CPU's."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        paths = [path for path in sorted(folder.glob("*/*.json")) if path.parent.name not in _NOT_RUNS]
+        runs = sorted(((Run.load(path), path) for path in paths), key=lambda pair: _pixels_seen(pair[0]))
+        self._runs = {
+            (run.data, run.model, json.dumps(run.settings, sort_keys=True)): (run, path) for run, path in runs
+        }
+
+    def runs(self, data: str, benches: Callable[[str], Bench]) -> list[Run]:
+        """Those made on the set `data`. One made on other frames than the bench's would be mis-scored."""
+        own = [pair for key, pair in sorted(self._runs.items()) if key[0] == data]
+        digests = benches(data).first(max(len(run.digests) for run, _ in own)).digests() if own else []
+        for run, path in own:
+            if not run.matches(digests):
+                raise SkySieveError(
+                    f"{path}: these detections are from other frames than today's {data!r}; "
+                    f"remove the file, and make it again with: {run.command}"
+                )
+        return [run for run, _ in own]
+
+    def builds(self, bundle: Bundle) -> list[dict[str, Any]]:
+        """Each board's report for a model of this name. It is `current` if it was built from this bundle."""
+        reports = [_read(path) for path in sorted(self.folder.glob("builds/*.json"))]
+        own = [report for report in reports if report.get("model") == bundle.name]
+        for report in own:
+            report["current"] = bundle.with_tile(*report["frame"]).hash == report["bundle_hash"]
+        return sorted(own, key=lambda report: (not report["current"], report["board"] != "pynq-z2"))
+
+    def figures(self, name: str) -> dict[str, Any] | None:
+        path = self.folder / "figures" / f"{name}.json"
+        return _read(path) if path.is_file() else None
+
+
+def _pixels_seen(run: Run) -> float:
+    return run.budget["steps"] * run.budget["batch"] * run.budget["side"] ** 2
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (TypeError, ValueError) as error:
+        raise SkySieveError(f"{path}: not a JSON object ({error})") from error
