@@ -35,7 +35,7 @@ def exit_status(job: Callable[[], int]) -> int:
 
 
 class Interruption:
-    """While it is open, the first Ctrl-C or SIGTERM only sets `status`, so that the job can end in good order.
+    """While it is open, the first Ctrl-C or SIGTERM only sets `status`, so that the job can end in order.
 
     A second one stops the job at once.
     """

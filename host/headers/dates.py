@@ -36,7 +36,7 @@ class TimeOfDay:
 
 
 def read_date(text: str, comment: str = "") -> tuple[list[datetime], TimeOfDay | None]:
-    """The days that `text` can mean, and the time that follows, if any. Raises ValueError if it is no date."""
+    """The days that `text` can mean, and any time that follows. Raises ValueError if it is no date."""
     # C's ctime has the time before the year.
     text = re.sub(r"^[A-Za-z]{3} ([A-Za-z]{3} +\d+) (\S+) (\d{4})$", r"\1 \3 \2", text)
     if not (match := _DATE.match(text)):

@@ -48,7 +48,7 @@ def station_number(text: str) -> int | None:
 
 def catalogue_number(text: str) -> int | None:
     """From 25544, NORAD 25544 or ISS (25544), but not from NGC 7000."""
-    match = re.fullmatch(r"(?i:NORAD[ _#-]*)?([0-9]{1,5})|.*\(([0-9]{5})\)", text)
+    match = re.fullmatch(r"(?i:NORAD[ _#-]*)?([0-9]{1,5})|.*\(([0-9]{5})\).*", text)
     return int(match[1] or match[2]) if match else None
 
 

@@ -17,7 +17,7 @@ _FILES_NAMED = 20
 
 
 class Progress:
-    """Any thread may call it. `unread` counts the files still to read and `queued` the frames still to search."""
+    """Any thread may call it. `unread` counts the files that wait, and `queued` the frames."""
 
     def __init__(self, description: str, *, live: bool, to_file: bool) -> None:
         print(description, file=sys.stderr)

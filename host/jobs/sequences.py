@@ -17,7 +17,7 @@ from ..tracks import Linker
 Camera = tuple[object, ...]
 
 _CAMERA_CARDS = ("TELESCOP", "INSTRUME", "CAMERAID", "CAMID", "DETECTOR", "CCDNUM", "CCD-ID", "CHIP")
-#: A live camera has stopped once it has been silent for this many of its own intervals, and for _LEAST_WAIT s.
+#: A live camera has stopped once it is silent for this many of its intervals, and this many seconds.
 _MISSED_FRAMES, _LEAST_WAIT = 4, 20
 
 

@@ -18,7 +18,7 @@ from ..jobs.progress import Progress
 
 
 class Arrivals:
-    """Numbers go on from an earlier run's `marks`. If it starts with the same frame as that run, it is a replay.
+    """Numbers go on from an earlier run's `marks`. A start with the same frame as that run is a replay.
 
     A mark is the first frame's checksum and number, and the frame's own number.
     """

@@ -87,11 +87,11 @@ class FileSource:
                 self._progress.fail(sighting.problem)
 
     def _look(self) -> None:
-        now, done, waiting, inodes = time.monotonic(), {}, {}, set()
+        now, done, waiting, inodes = time.monotonic(), {}, {}, {}
         try:
             for name, status in self._files():
                 version = version_of(status)
-                inodes.add(status.st_ino)
+                inodes[status.st_ino] = version
                 if (sighting := self._waiting.get(name)) and sighting.version == version:
                     waiting[name] = sighting
                 elif self._done.get(name) == version or self._memory.is_done(Path(name), version):
@@ -102,7 +102,9 @@ class FileSource:
             self._progress.remark(f"{error.filename}: {error.strerror}; still trying")
             return
         for name, sighting in self._waiting.items():
-            renamed = sighting.inode in inodes
+            # A deleted file's inode may go to a new file. One that was not finished may grow, then be renamed.
+            heir = inodes.get(sighting.inode)
+            renamed = heir == sighting.version if sighting.queued else heir is not None
             if name not in waiting and name not in done and not renamed:
                 self._progress.drop("files were deleted before they could be read")
         self._done, self._waiting = done, waiting

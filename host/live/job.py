@@ -100,7 +100,7 @@ def _folders(options: argparse.Namespace) -> list[Path]:
 
 
 def _follows(options: argparse.Namespace, ledger: Ledger | None) -> bool:
-    """Scripts count on a run over finished files to end, so it waits for more only where that is plainly meant."""
+    """Scripts count on a run over finished files to end, so it waits only where that is plainly meant."""
     folders, follows = _folders(options), options.follow
     if follows is None:
         is_empty = folders == options.paths and not any(any(scan(path, recursive=True)) for path in folders)

@@ -45,9 +45,9 @@ class VideoSource:
                         arrivals.miss("the device sent damaged ones")
                     for picture in pictures:
                         deep = picture.format.components[0].bits > 8
-                        arrivals.add(
-                            inbox, picture.to_ndarray(format="gray16le" if deep else "gray"), arrived
-                        )
+                        # Without a copy, it may be the driver's own buffer.
+                        image = picture.to_ndarray(format="gray16le" if deep else "gray").copy()
+                        arrivals.add(inbox, image, arrived)
         except av.FFmpegError as error:
             raise SkySieveError(
                 f"{self._path}: cannot read it as a video device: {error.strerror}"

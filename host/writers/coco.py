@@ -8,7 +8,7 @@ from .report import Report
 
 
 class Coco(Format):
-    """Categories count from 1, in the model's order. An image's id is its name's stem, as a number if it is one."""
+    """Categories count from 1, in the model's order. An image's id is its stem, as a number if it is one."""
 
     def __init__(self, classes: Sequence[str]) -> None:
         self._classes, self._separator = classes, "\n"

@@ -18,7 +18,7 @@ _START_BYTES = 8
 
 
 class _Entry(NamedTuple):
-    """The file's `size` and `checksum` after a batch, how the batch `starts`, and the highest `track` so far."""
+    """The file's `size` and `checksum` after a batch, how that `starts`, and the highest `track` yet."""
 
     size: int = 0
     checksum: int = 0

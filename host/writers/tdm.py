@@ -13,7 +13,7 @@ _UNKNOWN = "UNKNOWN"
 
 
 class Tdm(ObservationFormat):
-    """A segment for each object. If it may `gather`, a track's observations wait for the ending to share one."""
+    """A segment for each object. If it may `gather`, a track's observations share one, in the ending."""
 
     title = "TDM"
 

@@ -4,14 +4,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import skysieve
 from astropy.io import fits
 from PIL import Image
 from skysieve.cli.main import main
 from support.cameras import TAN, rows, stamped
 from support.frames import sky_with
-
-STREAM = Path(skysieve.__file__).parent / "host" / "stream.py"
+from support.streams import STREAM
 
 
 @pytest.fixture(autouse=True)
