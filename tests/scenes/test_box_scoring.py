@@ -22,7 +22,7 @@ def truth(*rows, crowds=()):
 
 
 def random_set(seed):
-    """Labels do not overlap: where they do, COCO gives a second detection the next label, and VOC does not."""
+    """No labels overlap: there COCO gives a second detection the next label, and VOC does not."""
     rng = np.random.default_rng(seed)
     detections, truths = [], []
     for _ in range(6):

@@ -1,4 +1,4 @@
-"""Made-up overhead images, and writers of the three forms of labelled data. Boxes count from a pixel's corner."""
+"""Made-up overhead images, and writers of labelled data. Boxes count from a pixel's corner."""
 
 import json
 
@@ -51,7 +51,8 @@ def write_yolo(images_folder, labels_folder, scenes):
         save(images_folder / f"{number}.png", rgb)
         height, width = rgb.shape[:2]
         lines = [
-            f"{kind} {(x1 + x2) / 2 / width} {(y1 + y2) / 2 / height} {(x2 - x1) / width} {(y2 - y1) / height}\n"
+            f"{kind} {(x1 + x2) / 2 / width} {(y1 + y2) / 2 / height} "
+            f"{(x2 - x1) / width} {(y2 - y1) / height}\n"
             for x1, y1, x2, y2, kind in boxes
         ]
         if lines:
