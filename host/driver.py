@@ -62,7 +62,10 @@ class Driver:
                     raise SkySieveError("this run cannot go on: its engine was closed or began another")
 
     def cycles_per_tile(self, tiles: Sequence[Tile], threshold: int) -> float:
-        """The mean of the clocks between the ends of whole tiles run back to back, by the shell's counter.
+        return self.timed_run(tiles, threshold)[1]
+
+    def timed_run(self, tiles: Sequence[Tile], threshold: int) -> tuple[list[TileEvents], float]:
+        """The events of whole tiles run back to back, and the mean of the clocks between their ends.
 
         It runs as many of `tiles` as the ring holds, copied beforehand so that the processor sets no limit.
         """
@@ -72,11 +75,11 @@ class Driver:
             self._configure(self._settings_for(Tile.whole(tiles[0].pixels), threshold))
             for slot in [self._load(tile) for tile in tiles[: len(self._slots)]]:
                 self._submit(slot)
-            ends = []
+            results, ends = [], []
             while self._in_flight:
-                self._collect()
+                results.append(self._collect())
                 ends.append(self._port.read(Register.RESULT_CYCLE))
-        return float(np.mean([(end - start) % 2**32 for start, end in pairwise(ends)]))
+        return results, float(np.mean([(end - start) % 2**32 for start, end in pairwise(ends)]))
 
     def close(self) -> None:
         if not self._closed:

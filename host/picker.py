@@ -1,4 +1,4 @@
-"""The picker: a network's output to events. This is the reference for hw/rtl/picker.sv."""
+"""The picker: a network's output to events. The reference for the pickers and chooser in hw/rtl."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -2,6 +2,9 @@
 
 from ..host import codes, conditioner
 from ..host.bundle import Bundle
+from ..host.colour import COLOURS
+from ..host.settings import ConditionerSettings
+from .answers import network_outputs
 from .rendering import render
 
 CONFIGURATION = "sieve_config_pkg.sv"
@@ -11,19 +14,26 @@ _SHARED_WITH_REFERENCE = (
 
 
 def configuration(bundle: Bundle, *, axi_data_width: int, cycles_per_tile: int) -> str:
-    tile = bundle.tile
+    tile, picker = bundle.tile, bundle.picker
+    # The core names the conditioner's constants even when it has no conditioner.
+    settings = bundle.conditioner or ConditionerSettings()
     constants = {
         "TILE_WIDTH": tile.width,
         "TILE_HEIGHT": tile.height,
         "BLOCK": tile.block,
         "LANES": tile.block**2,
-        "CHANNELS": len(bundle.picker.scales),
+        "STRIDE": tile.stride,
+        "COLOURS": 1 if bundle.conditioner else COLOURS,
+        "NETWORK_OUTPUTS": network_outputs(picker),
+        "CLASSES": len(picker.classes),
+        "CHANNELS": len(picker.scales) + bool(picker.classes),
+        "PEAKS_ONLY": int(picker.peaks_only),
         "AXI_DATA_WIDTH": axi_data_width,
         "CYCLES_PER_PIXEL": -(-cycles_per_tile // (tile.width * tile.height)),
-        "LOOK_AHEAD": bundle.conditioner.look_ahead,
-        "STRIP": bundle.conditioner.strip,
-        "SLOWNESS": bundle.conditioner.slowness,
-        "BAND_LIMIT_LOG2": bundle.conditioner.band_limit_log2,
+        "LOOK_AHEAD": settings.look_ahead,
+        "STRIP": settings.strip,
+        "SLOWNESS": settings.slowness,
+        "BAND_LIMIT_LOG2": settings.band_limit_log2,
         "CODE_BITS": codes.CODE_BITS,
         **{name: getattr(conditioner, name) for name in _SHARED_WITH_REFERENCE},
     }
@@ -32,4 +42,5 @@ def configuration(bundle: Bundle, *, axi_data_width: int, cycles_per_tile: int) 
         for name in ("LOG_TABLE", "EXP_TABLE", "CODE_TABLE")
         for table in [getattr(codes, name)]
     }
+    tables["CLASS_BIASES"] = 16, [bias % 2**16 for bias in picker.class_biases or (0,)]
     return render(CONFIGURATION, hash=bundle.hash, constants=constants, tables=tables)

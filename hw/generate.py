@@ -20,7 +20,8 @@ def generate_design(bundle: Bundle, board: Board, folder: Path, *, dsp: bool = F
     fixed = [path for part in (".", "conditioner", "shell") for path in sorted((RTL / part).glob("*.sv"))]
     for path in fixed:
         shutil.copyfile(path, folder / path.name)
-    names = [CONFIGURATION, *network.sources, *(path.name for path in fixed)]
+    # The network may use the core's buffers too.
+    names = dict.fromkeys([CONFIGURATION, *network.sources, *(path.name for path in fixed)])
     packages_first = sorted(names, key=lambda name: not name.endswith("_pkg.sv"))
     (folder / "files.f").write_text("\n".join(packages_first) + "\n")
     return Design(folder)

@@ -1,4 +1,4 @@
-"""Verilator and Yosys, installed on first use into the user's cache, with no root and no conda."""
+"""Verilator, ccache and Yosys, installed on first use into the user's cache, with no root and no conda."""
 
 import asyncio
 import os
@@ -10,7 +10,7 @@ from filelock import FileLock
 
 from ..host.errors import SkySieveError
 
-CONDA_PACKAGES = {"verilator": "5.052", "yosys": "0.69"}
+CONDA_PACKAGES = {"verilator": "5.052", "yosys": "0.69", "ccache": "4.11.3"}
 
 
 def cache_folder() -> Path:
@@ -21,7 +21,7 @@ def cache_folder() -> Path:
 
 
 def conda_tool(name: str) -> Path:
-    """The path of `verilator` or `yosys`."""
+    """The path of one of CONDA_PACKAGES."""
     version = CONDA_PACKAGES[name]
     prefix = cache_folder() / f"{name}-{version}"
     with FileLock(f"{prefix}.lock"):
@@ -32,9 +32,10 @@ def conda_tool(name: str) -> Path:
     return prefix / "bin" / name
 
 
-def tool_environment(name: str) -> dict[str, str]:
-    """The environment to run a tool in: Verilator's makefiles call the compiler installed beside it."""
-    return {**os.environ, "PATH": f"{conda_tool(name).parent}{os.pathsep}{os.environ.get('PATH', '')}"}
+def tool_environment(*names: str) -> dict[str, str]:
+    """The environment to run tools in: Verilator's makefiles call the programs installed beside them."""
+    folders = [str(conda_tool(name).parent) for name in names]
+    return {**os.environ, "PATH": os.pathsep.join([*folders, os.environ.get("PATH", "")])}
 
 
 async def _install(spec: str, prefix: Path) -> None:

@@ -41,7 +41,9 @@ def run_bench(
     runner = get_runner("verilator")
     # The runner takes its tools from os.environ and the simulator's module path from sys.path.
     # Python sets a bench's pace, so optimising the C++ would only add to the wait.
-    with patch.dict(os.environ, build_environment("-O0")), patch.object(sys, "path", search_path):
+    # As one file it needs no precompiled headers, which take longer than a small design does.
+    environment = build_environment("-O0", "VM_PARALLEL_BUILDS=0")
+    with patch.dict(os.environ, environment), patch.object(sys, "path", search_path):
         runner.build(
             sources=sources,
             hdl_toplevel=top,

@@ -1,21 +1,18 @@
 """Folders in the user's cache, named by a hash of all that went into them."""
 
-import hashlib
 import shutil
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from filelock import FileLock
 
+from ..hw.flows.stages import digest
 from ..hw.tools import cache_folder
 
 
 def cached_folder(kind: str, inputs: Iterable[Path | str], make: Callable[[Path], object]) -> Path:
     """The folder that `make` fills from `inputs`, files and text. Only one process makes it."""
-    key = hashlib.sha256()
-    for part in inputs:
-        key.update(hashlib.sha256(part.read_bytes() if isinstance(part, Path) else part.encode()).digest())
-    folder = cache_folder() / kind / key.hexdigest()[:24]
+    folder = cache_folder() / kind / digest(inputs)[:24]
     finished = folder / ".finished"
     folder.parent.mkdir(exist_ok=True)
     with FileLock(f"{folder}.lock"):

@@ -1,14 +1,24 @@
 """How Verilator is called, for benches and for the simulated board alike."""
 
-from ..hw.tools import tool_environment
+from ..hw.tools import cache_folder, tool_environment
 
 #: Lint is a test of its own: FINN's sources and synthesised netlists do not pass it.
 VERILATOR_OPTIONS = ("--no-timing", "-Wno-fatal", "-Wno-lint", "-Wno-style", "--quiet")
 
 
-def build_environment(optimisation: str) -> dict[str, str]:
+def build_environment(optimisation: str, *make_settings: str) -> dict[str, str]:
     """conda-forge's Verilator names a compiler that it does not install, so make is given the system's."""
-    settings = f"CXX=c++ LINK=c++ AR=ar OPT_FAST={optimisation} OPT_GLOBAL={optimisation}"
-    # Its own Python must ignore the PYTHONPATH that cocotb sets for ours.
-    settings += r" PYTHON3=python3\ -I"
-    return {**tool_environment("verilator"), "MAKEFLAGS": f"--silent -- {settings}"}
+    settings = [
+        *("CXX=c++", "LINK=c++", "AR=ar", f"OPT_FAST={optimisation}", f"OPT_GLOBAL={optimisation}"),
+        # Verilator's own library is most of a small build, and the same in each.
+        "OBJCACHE=ccache",
+        # Its own Python must ignore the PYTHONPATH that cocotb sets for ours.
+        r"PYTHON3=python3\ -I",
+        *make_settings,
+    ]
+    return {
+        **tool_environment("verilator", "ccache"),
+        "MAKEFLAGS": f"--silent -- {' '.join(settings)}",
+        "CCACHE_DIR": str(cache_folder() / "objects"),
+        "CCACHE_MAXSIZE": "200M",
+    }

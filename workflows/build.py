@@ -103,7 +103,7 @@ def for_frame(bundle: Bundle, width: int | None, height: int | None) -> Bundle:
     sides = []
     for name, side, default, step in (
         ("width", width, tile.width, TILE_WIDTH_STEP),
-        ("height", height, tile.height, tile.block),
+        ("height", height, tile.height, tile.stride),
     ):
         side = default if side is None else side
         if not 0 < side <= MAX_TILE_SIDE:

@@ -5,11 +5,15 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ..host.bundle import Bundle
+from ..host.colour import COLOURS, pack_colour
 from ..host.cpu import CpuEngine
 from ..host.engine import Tile
 from ..host.errors import SkySieveError
-from ..host.events import logit_threshold
+from ..host.events import TileEvents, logit_threshold
 from ..host.selftest import REFERENCE, write_reference
 from ..hw.design import Design
 from ..hw.flows.stages import Stages, Step, say
@@ -21,6 +25,8 @@ PACKAGE = Path(__file__).parents[1]
 TILES = 2
 #: Low, so that the self-test's frames hold faint events too.
 SELFTEST_SCORE = 0.02
+#: The simulation compares an event for this many pixels at most, so that writing them does not set the rate.
+PIXELS_PER_EVENT = 16
 
 
 @dataclass(frozen=True)
@@ -34,25 +40,21 @@ class Verified:
 
 def verify(bundle: Bundle, design: Design, stages: Stages) -> Verified:
     def run_simulation(step: Step) -> None:
-        height, width = bundle.tile.shape
-        tiles = [Tile.whole(simulate(seed, width=width, height=height).pixels) for seed in range(TILES)]
-        lowest = logit_threshold(bundle.picker, 0)
+        tiles = sample_tiles(bundle, TILES)
         with closing(CpuEngine(bundle)) as cpu, closing(RtlEngine(bundle, design=design)) as rtl:
-            # A small frame may hold nothing that scores, and the self-test needs an event.
-            best = max(int(found.events["values"][:, 0].max()) for found in cpu.run(tiles, lowest))
-            threshold = min(best, logit_threshold(bundle.picker, SELFTEST_SCORE))
-            events = 0
-            # With no threshold, every local maximum is an event, so far more of the output is compared.
-            for tile, level in zip(tiles, (lowest, threshold), strict=True):
-                (expected,), (found,) = cpu.run([tile], level), rtl.run([tile], level)
+            unfiltered = list(cpu.run(tiles, logit_threshold(bundle.picker, 0)))
+            level = _lowest_sparse_level(unfiltered, tiles)
+            results, cycles = rtl.timed_run(tiles, level)
+            for found, expected in zip(results, cpu.run(tiles, level), strict=True):
                 if found != expected:
                     raise SkySieveError(
                         f"simulation failed: the RTL's {found.found} events differ "
                         f"from the CPU's {expected.found}"
                     )
-                events += len(found.events)
-            say(f"simulation: the RTL equals the CPU on {events:,} events; counting cycles")
-            cycles = rtl.cycles_per_tile(tiles, threshold)
+            events = sum(len(found.events) for found in results)
+            say(f"simulation: the RTL equals the CPU on {events:,} events")
+            # A small frame may hold nothing that scores, and the self-test needs an event.
+            threshold = min(int(_logits(unfiltered).max()), logit_threshold(bundle.picker, SELFTEST_SCORE))
             write_reference(step.folder, tiles, threshold, list(cpu.run(tiles, threshold)))
         summary = json.dumps({"cycles_per_frame": cycles, "events": events})
         (step.folder / "summary.json").write_text(summary)
@@ -61,3 +63,34 @@ def verify(bundle: Bundle, design: Design, stages: Stages) -> Verified:
     code = [Path(__file__), *(PACKAGE / name for name in ("host", "scenes", "sim"))]
     folder = stages.run("simulation", [bundle.hash, design.folder, *code], run_simulation)
     return Verified(**json.loads((folder / "summary.json").read_text()), reference=folder / REFERENCE)
+
+
+def sample_tiles(bundle: Bundle, count: int) -> list[Tile]:
+    """Made-up tiles of the kind that the model takes."""
+    height, width = bundle.tile.shape
+    if not bundle.conditioner:
+        return [Tile.whole(_patchwork(seed, width, height)) for seed in range(count)]
+    scenes = (simulate(seed, task=bundle.picker.finds, width=width, height=height) for seed in range(count))
+    return [Tile.whole(scene.pixels) for scene in scenes]
+
+
+def _patchwork(seed: int, width: int, height: int) -> NDArray[np.uint16]:
+    """Squares of random colours, of several sizes laid over each other."""
+    rng = np.random.default_rng(seed)
+    rgb = np.zeros((height, width, COLOURS), np.uint8)
+    for side, brightest in ((1, 15), (5, 60), (13, 90), (41, 90)):
+        squares = rng.integers(
+            brightest + 1, size=(height // side + 1, width // side + 1, COLOURS), dtype=np.uint8
+        )
+        rgb += squares.repeat(side, 0).repeat(side, 1)[:height, :width]
+    return pack_colour(rgb)
+
+
+def _lowest_sparse_level(unfiltered: list[TileEvents], tiles: list[Tile]) -> int:
+    allowed = sum(tile.pixels.size for tile in tiles) / PIXELS_PER_EVENT
+    share = min(allowed / sum(result.found for result in unfiltered), 1)
+    return int(np.quantile(_logits(unfiltered), 1 - share))
+
+
+def _logits(results: list[TileEvents]) -> NDArray[np.int16]:
+    return np.concatenate([result.events["values"][:, 0] for result in results])

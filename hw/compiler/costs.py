@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from math import ceil
 
+from . import operators
 from .layers import Layer
 
 #: The shapes of an 18 Kb block RAM, less 512 x 36, which the open flow gets wrong.
@@ -54,7 +55,28 @@ def converter_cost(input_bits: int, output_bits: int) -> Cost:
 
 
 def fifo_cost(depth: int, bits: int) -> Cost:
-    return Cost(lut=50) + _memory_cost(depth, bits)
+    """FINN rounds a FIFO's memory up to a power of two, or to the sum of two."""
+    whole = 1 << (depth - 2).bit_length()
+    rest = 1 << (depth - 2 - whole // 2).bit_length()
+    if whole <= 512 or rest == whole // 2:
+        return Cost(lut=50) + _memory_cost(whole, bits)
+    return Cost(lut=70) + _memory_cost(whole // 2, bits) + _memory_cost(rest, bits)
+
+
+def operator_cost(operator: operators.Operator, pe: int) -> Cost:
+    bits = pe * operators.LEVEL_TYPE.bitwidth()
+    rows, columns = operator.grid
+    match operator:
+        case operators.MaxPool_rtl():
+            return Cost(lut=80 + 5 * bits) + _memory_cost(operator.outputs // pe * columns // 2, bits)
+        case operators.StripMean_rtl():
+            count_bits = (rows * columns).bit_length()
+            sums_bits = pe * count_bits + bits
+            queue = _memory_cost(operator.outputs // pe, sums_bits + count_bits)
+            return Cost(lut=150 + 4 * sums_bits) + queue
+        case operators.Gate_rtl():
+            return Cost(lut=60 + 10 * bits)
+    return Cost(lut=8 * (len(operator.sources) + len(operator.results)) + 2 * bits)
 
 
 def unrolled_cost(datapath_luts: int) -> Cost:

@@ -13,15 +13,19 @@ from qonnx.transformation.general import GiveUniqueNodeNames
 
 from .costs import LUT_RAM_DEPTH
 from .datapaths import Integers, signed_bits
-from .layers import Layer
+from .layers import Layer, Stage
 from .lowering import transform
 from .nodes import RTL_DOMAIN
-from .planning import LayerPlan, Style, narrow_weight_bits
+from .planning import narrow_weight_bits
+from .plans import LayerPlan, Plan, Style
 
 
-def apply_plan(model: ModelWrapper, layers: Sequence[Layer], plans: Sequence[LayerPlan]) -> ModelWrapper:
-    for layer, plan in zip(layers, plans, strict=True):
-        _fold_layer(model, layer, plan)
+def apply_plan(model: ModelWrapper, stages: Sequence[Stage], plans: Sequence[Plan]) -> ModelWrapper:
+    for stage, plan in zip(stages, plans, strict=True):
+        if isinstance(stage, Layer) and isinstance(plan, LayerPlan):
+            _fold_layer(model, stage, plan)
+        else:
+            _set(stage, PE=plan.pe, outFIFODepths=list(plan.fifo_depths))
     model = transform(model, InsertDWC(), InsertFIFO(ram_style="block"))
     for node in model.graph.node:
         if node.domain != RTL_DOMAIN:
@@ -71,7 +75,7 @@ def _fold_layer(model: ModelWrapper, layer: Layer, plan: LayerPlan) -> None:
         _set(
             matrix,
             bias=bias.tolist(),
-            credits=plan.fifo_depth - 1,
+            credits=plan.fifo_depths[0] - 1,
             resType="lut",
             mem_mode="internal_embedded",
         )
@@ -83,7 +87,7 @@ def _fold_layer(model: ModelWrapper, layer: Layer, plan: LayerPlan) -> None:
     model.set_tensor_datatype(node.output[0], DataType[sum_type])
     if layer.thresholds:
         _set(layer.thresholds, inputDataType=sum_type)
-    _set(layer.thresholds or matrix, outFIFODepths=[plan.fifo_depth])
+    _set(layer.thresholds or matrix, outFIFODepths=list(plan.fifo_depths))
 
 
 def _integer_thresholds(model: ModelWrapper, layer: Layer) -> Integers:

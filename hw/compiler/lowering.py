@@ -1,7 +1,9 @@
-"""From a bundle's QONNX graph to a chain of FINN's hardware layers, by FINN's own transformations."""
+"""From a bundle's QONNX graph to FINN's hardware layers and our operators, by FINN's own transformations."""
 
 from collections import Counter
+from copy import deepcopy
 
+import numpy as np
 import onnx
 from finn.transformation.fpgadataflow.convert_to_hw.conv_inp_gen import InferConvInpGen
 from finn.transformation.fpgadataflow.convert_to_hw.quantized_matrix_vector_activation import (
@@ -12,8 +14,9 @@ from finn.transformation.qonnx.convert_qonnx_to_finn import ConvertQONNXtoFINN
 from finn.transformation.streamline import Streamline, absorb
 from qonnx.core.datatype import DataType
 from qonnx.core.modelwrapper import ModelWrapper
+from qonnx.custom_op.registry import getCustomOp
 from qonnx.transformation.base import Transformation
-from qonnx.transformation.general import GiveUniqueNodeNames, RemoveUnusedTensors
+from qonnx.transformation.general import GiveUniqueNodeNames, RemoveUnusedTensors, SortGraph
 from qonnx.transformation.infer_data_layouts import InferDataLayouts
 from qonnx.transformation.infer_datatypes import InferDataTypes
 from qonnx.transformation.infer_shapes import InferShapes
@@ -23,10 +26,14 @@ from qonnx.util.cleanup import cleanup_model
 from ...host.bundle import Bundle
 from ...host.codes import CODE_BITS
 from ...host.errors import SkySieveError
+from ..answers import network_outputs
+from .branching import insert_operators
+from .operators import LEVEL_TYPE, OPERATORS
 from .thresholds import check_thresholds
 
 INPUT_TYPE = DataType[f"INT{CODE_BITS}"]
-HARDWARE_LAYERS = ("FMPadding", "ConvolutionInputGenerator", "MVAU", "Thresholding")
+OPERATOR_TYPES = tuple(operator.__name__ for operator in OPERATORS.values())
+HARDWARE_LAYERS = ("FMPadding", "ConvolutionInputGenerator", "MVAU", "Thresholding", *OPERATOR_TYPES)
 
 
 def load_network(bundle: Bundle) -> ModelWrapper:
@@ -45,8 +52,11 @@ def load_network(bundle: Bundle) -> ModelWrapper:
 def lower(bundle: Bundle) -> ModelWrapper:
     """The result takes and gives channels-last tensors."""
     exported = load_network(bundle)
+    model = deepcopy(exported)
+    insert_operators(model)
     model = transform(
-        exported,
+        model,
+        SortGraph(),
         ConvertQONNXtoFINN(),
         InferShapes(),
         InferDataTypes(),
@@ -64,9 +74,10 @@ def lower(bundle: Bundle) -> ModelWrapper:
     )
     _refuse_other_layers(model, bundle)
     _cut_layout_changes(model)
-    if tuple(model.get_tensor_shape(model.graph.output[0].name)[1:3]) != bundle.tile.cells:
+    if tuple(model.get_tensor_shape(model.graph.output[0].name)[1:3]) != bundle.tile.answers:
         raise SkySieveError(f"{bundle.name}: the network must give one output for each cell of the tile")
     check_thresholds(exported, model)
+    _pad_head(model, network_outputs(bundle.picker))
     return model.transform(RemoveUnusedTensors())
 
 
@@ -79,16 +90,24 @@ def transform(model: ModelWrapper, *steps: Transformation) -> ModelWrapper:
 def _refuse_other_layers(model: ModelWrapper, bundle: Bundle) -> None:
     nodes = model.graph.node
     ends = [node.name for node in (nodes[0], nodes[-1]) if node.op_type == "Transpose"]
-    left = [node for node in nodes if node.op_type not in HARDWARE_LAYERS and node.name not in ends]
+    left = [node for node in nodes if not _has_rtl_form(model, node) and node.name not in ends]
     if not left:
         return
     # A layer that stops streamlining strands FINN's own Transpose and Mul nodes around it: name the cause.
     names = _exported_names(bundle)
-    culprit = min(left, key=lambda node: (node.name not in names, node.op_type == "Transpose"))
+    culprit = min(
+        left, key=lambda node: (node.name not in names, node.op_type in ("Transpose", *OPERATOR_TYPES))
+    )
     raise SkySieveError(
         f"{bundle.name}: layer {names.get(culprit.name, culprit.name)} ({culprit.op_type}) has no RTL form; "
-        "the compiler takes a chain of quantised convolutions and ReLUs"
+        "the compiler takes quantised convolutions, ReLUs, and between them the operators of compact S³OD"
     )
+
+
+def _has_rtl_form(model: ModelWrapper, node: onnx.NodeProto) -> bool:
+    if node.op_type in OPERATOR_TYPES:
+        return all(model.get_tensor_datatype(tensor) == LEVEL_TYPE for tensor in node.input)
+    return node.op_type in HARDWARE_LAYERS
 
 
 def _exported_names(bundle: Bundle) -> dict[str, str]:
@@ -113,3 +132,13 @@ def _cut_layout_changes(model: ModelWrapper) -> None:
         port.CopyFrom(inner)
         graph.value_info.remove(inner)
         graph.node.remove(node)
+
+
+def _pad_head(model: ModelWrapper, outputs: int) -> None:
+    head = model.graph.node[-1]
+    if head.op_type == "MVAU" and (extra := outputs - getCustomOp(head).get_nodeattr("MH")):
+        model.set_initializer(
+            head.input[1], np.pad(model.get_initializer(head.input[1]), ((0, 0), (0, extra)))
+        )
+        getCustomOp(head).set_nodeattr("MH", outputs)
+        model.set_tensor_shape(head.output[0], getCustomOp(head).get_normal_output_shape())

@@ -5,19 +5,24 @@ from pathlib import Path
 
 from ...host.bundle import Bundle
 from ...host.errors import SkySieveError
-from ...host.settings import TileSettings
+from ..answers import CLASS_PADDING, network_outputs, outputs_per_beat
 from ..board import Board
 from .costs import Cost
+from .datapaths import MAX_PHASES
 from .finn_session import finn_session
 from .folding import apply_plan
-from .layers import Layer, find_layers
+from .layers import Layer, find_stages
 from .lowering import lower
-from .planning import LayerPlan, choose_plans, total_cost
+from .planning import choose_plans
+from .plans import LayerPlan, Plan, total_cost
 from .pruning import silence_dead_channels
 from .stitching import OUTPUT_BITS, stitch
+from .timing import cycles_per_tile
 
 #: Of a board's LUT sites, for the whole design. Fuller chips route slowly, or not at all.
-LUT_SHARE = 0.65
+LUT_SHARE = 0.69
+#: The most that a LUT MVAU can give one a beat.
+MAX_OUTPUTS = MAX_PHASES * CLASS_PADDING
 
 
 @dataclass(frozen=True)
@@ -27,16 +32,20 @@ class CompiledNetwork:
     sources: list[str]
     nodes: list[str]
     layers: list[LayerPlan]
+    operators: list[Plan]
     cycles_per_tile: int
     lut: int
     dsp: int
     bram18: int
 
 
-def network_budget(board: Board, tile: TileSettings) -> Cost:
-    """What the shell, the conditioner and the picker leave. Fitted to their synthesis with 1 and 4 lanes."""
-    lanes = tile.block**2
-    lut, bram18 = 4300 + 600 * lanes, 34 + 7 * lanes + tile.width // 32
+def network_budget(board: Board, bundle: Bundle) -> Cost:
+    """What the rest of the design leaves. Fitted to its synthesis with 1 and 4 lanes."""
+    lanes = bundle.tile.block**2
+    if bundle.conditioner:
+        lut, bram18 = 4300 + 600 * lanes, 34 + 7 * lanes + bundle.tile.width // 32
+    else:
+        lut, bram18 = 2400 + 100 * lanes, 14 + 3 * lanes * -(-bundle.tile.width // 2048)
     return Cost(int(board.lut * LUT_SHARE) - lut, board.dsp, board.bram18 - bram18)
 
 
@@ -47,26 +56,37 @@ def compile_network(
 
     With `dsp`, folded layers use FINN's MVAU. A network that cannot fit is refused with nothing written.
     """
+    if network_outputs(bundle.picker) > MAX_OUTPUTS:
+        most = MAX_OUTPUTS - bundle.picker.channels + len(bundle.picker.classes)
+        raise SkySieveError(
+            f"{bundle.name} has {len(bundle.picker.classes)} classes, and the fabric takes at most {most}"
+        )
     with finn_session() as scratch:
         model = lower(bundle)
         silence_dead_channels(model)
-        layers = find_layers(model)
-        _check_activations(bundle.name, layers)
+        stages = find_stages(model)
+        _check_activations(bundle.name, [stage for stage in stages if isinstance(stage, Layer)])
         try:
             plans = choose_plans(
-                layers, network_budget(board, bundle.tile), dsp=dsp, cycles_per_cell=cycles_per_cell
+                stages,
+                network_budget(board, bundle),
+                dsp=dsp,
+                cycles_per_cell=cycles_per_cell,
+                output_pe=outputs_per_beat(bundle.picker),
             )
         except SkySieveError as error:
             raise SkySieveError(
                 f"{bundle.name} does not fit {board.name}: {error}; "
                 "choose a smaller model, a narrower frame or a larger board"
             ) from error
-        cycles = _cycles_per_tile(layers, plans, bundle.tile)
-        model = apply_plan(model, layers, plans)
+        cycles = cycles_per_tile(stages, plans)
+        model = apply_plan(model, stages, plans)
         sources = stitch(model, board.part, scratch, folder)
     cost = total_cost(plans)
     nodes = [node.op_type for node in model.graph.node]
-    return CompiledNetwork(sources, nodes, plans, cycles, cost.lut, cost.dsp, cost.bram18)
+    layers = [plan for plan in plans if isinstance(plan, LayerPlan)]
+    operators = [plan for plan in plans if not isinstance(plan, LayerPlan)]
+    return CompiledNetwork(sources, nodes, layers, operators, cycles, cost.lut, cost.dsp, cost.bram18)
 
 
 def _check_activations(name: str, layers: list[Layer]) -> None:
@@ -76,15 +96,3 @@ def _check_activations(name: str, layers: list[Layer]) -> None:
             raise SkySieveError(f"{name}: {layer.name} has no RTL form, as it has no quantised activation")
     if head.thresholds or max(head.product.output_bits) > OUTPUT_BITS:
         raise SkySieveError(f"{name}: the last layer must give raw sums of {OUTPUT_BITS} bits or fewer")
-
-
-def _cycles_per_tile(layers: list[Layer], plans: list[LayerPlan], tile: TileSettings) -> int:
-    """Padding passes at a cell a clock. A folded layer holds up the one before it during its last rows."""
-    rows, columns = tile.cells
-    pairs = list(zip(layers, plans, strict=True))
-    busy = (
-        rows * columns * (plan.cycles - 1) + (rows + layer.overhang) * (columns + layer.overhang)
-        for layer, plan in pairs
-    )
-    held_up = (layer.overhang // 2 * columns * (plan.cycles - 1) for layer, plan in pairs[1:])
-    return max(busy) + max(held_up, default=0)

@@ -1,5 +1,6 @@
-"""The two nodes that FINN lacks: matrix products with no DSP and no HLS. Importing this registers them."""
+"""Matrix products with no DSP and no HLS, which FINN lacks. Importing this registers them."""
 
+from collections.abc import Iterable
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,16 @@ from ..rendering import render
 from .datapaths import Product, fold, unroll
 
 RTL_DOMAIN = "finn.custom_op.fpgadataflow.rtl"
+
+
+def generated_file(node: RTLBackend) -> Path:
+    return Path(node.get_nodeattr("code_gen_dir_ipgen")) / f"{node.onnx_node.name}.sv"
+
+
+def rtl_files(node: RTLBackend, modules: Iterable[str], abspath: bool) -> list[Path]:
+    """FINN's list of a node's sources: fixed `modules` under `rtl/`, and the generated one."""
+    files = [*(RTL / f"{module}.sv" for module in modules), generated_file(node)]
+    return files if abspath else [Path(file.name) for file in files]
 
 
 def product_of(node: MVAU, model: ModelWrapper) -> Product:
@@ -47,17 +58,11 @@ class ConstantMVAU(MVAU, RTLBackend):
 
     def generate_hdl(self, model: ModelWrapper, fpgapart: str, clk: float) -> None:
         self.set_nodeattr("gen_top_module", self.onnx_node.name)
-        self._generated_file().write_text(self._render(product_of(self, model)))
+        generated_file(self).write_text(self._render(product_of(self, model)))
 
     def get_rtl_file_list(self, abspath: bool = False) -> list[Path]:
-        fixed = [
-            RTL / "nodes" / f"{module}.sv" for module in ("bit_counter", "credit_counter", *self.modules)
-        ]
-        files = [*fixed, self._generated_file()]
-        return files if abspath else [Path(file.name) for file in files]
-
-    def _generated_file(self) -> Path:
-        return Path(self.get_nodeattr("code_gen_dir_ipgen")) / f"{self.onnx_node.name}.sv"
+        modules = ("bit_counter", "credit_counter", *self.modules)
+        return rtl_files(self, (f"nodes/{module}" for module in modules), abspath)
 
     def _render(self, product: Product) -> str:
         raise NotImplementedError

@@ -1,64 +1,38 @@
-"""Chooses each layer's style and folding: the fastest design in a budget, and the cheapest at that rate."""
+"""Chooses each stage's form and folding: the fastest design in a budget, and the cheapest at that rate."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
-from enum import Enum
+from dataclasses import asdict, replace
+from functools import partial
+from math import gcd, prod
+from typing import TypeVar
 
 from ...host.errors import SkySieveError
 from . import costs
 from .costs import Cost
 from .datapaths import MAX_PHASES, fold, signed_bits, unroll
-from .layers import Layer
+from .layers import Layer, Stage
+from .operators import MaxPool_rtl, Operator
+from .plans import BEATS_IN_FLIGHT, LayerPlan, Plan, Style, total_cost
+from .timing import waiting_cells
 
-#: More than a matrix node and its thresholds can hold, and enough that FINN builds a FIFO of block RAM.
-BEATS_IN_FLIGHT = 48
 RESOURCE_NAMES = {"lut": "LUT sites", "dsp": "DSPs", "bram18": "18 Kb block RAMs"}
+#: Operators run this many times faster than they must, as those around a fork wait on each other.
+OPERATOR_HEADROOM = 2
 
-
-class Style(Enum):
-    """The value is the node that does the layer's matrix product."""
-
-    UNROLLED = "UnrolledMVAU_rtl"
-    LUT = "LutMVAU_rtl"
-    DSP = "MVAU_rtl"
-
-
-@dataclass(frozen=True)
-class LayerPlan:
-    """The matrix node takes `simd` inputs and gives `pe` outputs a beat; `cycles` is its time for a cell.
-
-    `fifo_depth` is that of the FIFO at the layer's end, in beats.
-    """
-
-    name: str
-    style: Style
-    pe: int
-    simd: int
-    cycles: int
-    cost: Cost
-    fifo_depth: int = 0
+AnyPlan = TypeVar("AnyPlan", bound=Plan)
 
 
 def choose_plans(
-    layers: Sequence[Layer], budget: Cost, *, dsp: bool, cycles_per_cell: int
-) -> list[LayerPlan]:
-    """No layer is made faster than `cycles_per_cell` unless that is cheaper too."""
-    # A window takes several cells before a row's first output, and none for its last.
-    slacks = [layer.overhang for layer in layers[1:]] + [0]
-    options = [
-        [_complete(layer, matrix, slack) for matrix in _matrix_options(layer, dsp)]
-        for layer, slack in zip(layers, slacks, strict=True)
-    ]
-    # The network's output is a whole cell a beat.
-    options[-1] = [option for option in options[-1] if option.pe == layers[-1].outputs]
-    rates = {max(option.cycles, cycles_per_cell) for choices in options for option in choices}
+    stages: Sequence[Stage], budget: Cost, *, dsp: bool, cycles_per_cell: int, output_pe: int
+) -> list[Plan]:
+    """A plan for each stage. None is made faster than `cycles_per_cell` asks, unless that is cheaper too.
 
-    def share(option: LayerPlan) -> float:
-        return sum(count / max(getattr(budget, kind), 1) for kind, count in asdict(option.cost).items())
-
+    The network takes a whole cell a beat, and gives `output_pe` channels.
+    """
+    planner = _Planner(stages, budget, dsp, output_pe)
     shortages = []
-    for cycles in sorted(rates):
-        plans = [min((o for o in choices if o.cycles <= cycles), key=share) for choices in options]
+    for tile_cycles in planner.tile_times(cycles_per_cell * prod(stages[0].grid)):
+        plans = planner.cheapest(tile_cycles)
         total = asdict(total_cost(plans))
         shortage = {kind: count for kind, count in total.items() if count > getattr(budget, kind)}
         if not shortage:
@@ -72,46 +46,127 @@ def choose_plans(
     raise SkySieveError(f"however it is folded, the network needs {needs}")
 
 
-def total_cost(plans: Sequence[LayerPlan]) -> Cost:
-    return sum((layer.cost for layer in plans), Cost())
-
-
 def narrow_weight_bits(layer: Layer) -> int:
     """FINN's MVAU takes no weight that is its type's most negative value."""
     largest = int(abs(layer.product.weights).max())
     return signed_bits(-largest, largest)
 
 
+class _Planner:
+    """Stages at different resolutions are given the same time for a tile."""
+
+    def __init__(self, stages: Sequence[Stage], budget: Cost, dsp: bool, output_pe: int) -> None:
+        self._stages, self._budget = stages, budget
+        self._readers = {source: stage for stage in stages for source in stage.sources}
+        self._layers = [stage for stage in stages if isinstance(stage, Layer)]
+        self._options = {layer.name: list(_matrix_options(layer, dsp)) for layer in self._layers}
+        first, head = self._layers[0], self._layers[-1]
+        if not first.window:
+            self._options[first.name] = [o for o in self._options[first.name] if o.simd == first.inputs]
+        self._options[head.name] = [o for o in self._options[head.name] if o.pe == output_pe]
+        # The operators at one resolution share a width, so that they need no converters between them.
+        self._groups: dict[tuple[int, int], list[Operator]] = {}
+        for stage in stages:
+            if not isinstance(stage, Layer | MaxPool_rtl):
+                self._groups.setdefault(stage.grid, []).append(stage)
+
+    def tile_times(self, enough: int) -> list[int]:
+        """The clocks for a tile at which some stage gains a form, from the fewest that all can meet."""
+        times = [
+            [prod(layer.grid) * option.cycles for option in self._options[layer.name]]
+            for layer in self._layers
+        ]
+        times += [list(_group_times(group).values()) for group in self._groups.values()]
+        floor = max(enough, *map(min, times))
+        return sorted({max(time, floor) for choices in times for time in choices})
+
+    def cheapest(self, tile_cycles: int) -> list[Plan]:
+        widths = {}
+        for group in self._groups.values():
+            times = _group_times(group)
+            roomy = [pe for pe, time in times.items() if OPERATOR_HEADROOM * time <= tile_cycles]
+            widths |= {operator.name: min(roomy, default=max(times)) for operator in group}
+        plans: list[Plan] = []
+        given: dict[str, int] = {}
+        for stage in self._stages:
+            options: Sequence[Plan]
+            if isinstance(stage, Layer):
+                options = [o for o in self._options[stage.name] if o.cycles * prod(stage.grid) <= tile_cycles]
+            else:
+                options = [_operator_plan(stage, widths.get(stage.name) or given[stage.sources[0]])]
+            plans.append(min(options, key=partial(self._share, stage, widths)))
+            given |= dict.fromkeys(stage.results, plans[-1].pe)
+        waiting = waiting_cells(self._stages, plans)
+        return [self._connect(*pair, widths, waiting) for pair in zip(self._stages, plans, strict=True)]
+
+    def _share(self, stage: Stage, widths: dict[str, int], plan: Plan) -> float:
+        """Of the budget. A pool is as wide as the stage before it, and so is charged to that."""
+        cost = self._connect(stage, plan, widths, {}).cost
+        if isinstance(pool := self._readers.get(stage.results[0]), MaxPool_rtl):
+            cost += self._connect(pool, _operator_plan(pool, plan.pe), widths, {}).cost
+        return sum(count / max(getattr(self._budget, kind), 1) for kind, count in asdict(cost).items())
+
+    def _connect(
+        self, stage: Stage, plan: AnyPlan, widths: dict[str, int], waiting: dict[str, int]
+    ) -> AnyPlan:
+        """Add the FIFO and the width converter between each result and its reader."""
+        cost, depths, bits = plan.cost, [], plan.pe * stage.output_bits
+        for result in stage.results:
+            reader, cells = self._readers.get(result), waiting.get(result, 0)
+            if isinstance(stage, MaxPool_rtl):
+                # It gives a row in the time that its reader has for half of one.
+                cells += stage.output_grid[1] // 2
+            if isinstance(reader, Layer):
+                # A window takes several cells before a row's first output, and none for its last.
+                cells += reader.overhang
+                cost += costs.converter_cost(bits, stage.outputs * stage.output_bits)
+            elif reader is not None:
+                cost += costs.converter_cost(bits, widths.get(reader.name, plan.pe) * stage.output_bits)
+            if cells or isinstance(stage, Layer):
+                depths.append(BEATS_IN_FLIGHT + cells * stage.outputs // plan.pe)
+                cost += costs.fifo_cost(depths[-1], bits)
+            else:
+                depths.append(0)
+        return replace(plan, cost=cost, fifo_depths=tuple(depths))
+
+
+def _group_times(operators: list[Operator]) -> dict[int, int]:
+    """For each width that they can share, the clocks that the slowest takes for a tile."""
+    values = max(prod(operator.grid) * operator.outputs for operator in operators)
+    common = gcd(*(channels for operator in operators for channels in operator.channels))
+    return {pe: values // pe for pe in _divisors(common)}
+
+
+def _operator_plan(operator: Operator, pe: int) -> Plan:
+    cost = costs.operator_cost(operator, pe)
+    return Plan(name=operator.name, pe=pe, cycles=operator.outputs // pe, cost=cost)
+
+
 def _matrix_options(layer: Layer, dsp: bool) -> Iterator[LayerPlan]:
-    name, product, inputs, outputs = layer.name, layer.product, layer.inputs, layer.outputs
-    yield LayerPlan(name, Style.UNROLLED, outputs, inputs, 1, costs.unrolled_cost(unroll(product).luts))
+    product, inputs, outputs = layer.product, layer.inputs, layer.outputs
+
+    def option(style: Style, pe: int, simd: int, cycles: int, matrix: Cost) -> LayerPlan:
+        cost = (
+            costs.window_cost(layer, parallel=simd == inputs)
+            + costs.converter_cost(max(layer.channels, simd) * product.input_bits, simd * product.input_bits)
+            + matrix
+            + costs.thresholds_cost(layer, pe)
+        )
+        return LayerPlan(name=layer.name, style=style, pe=pe, simd=simd, cycles=cycles, cost=cost)
+
+    yield option(Style.UNROLLED, outputs, inputs, 1, costs.unrolled_cost(unroll(product).luts))
     for lanes in _divisors(outputs):
         phases = outputs // lanes
         if dsp:
             for simd in _divisors(layer.channels):
                 cost = costs.dsp_mvau_cost(layer, lanes, simd, narrow_weight_bits(layer))
-                yield LayerPlan(name, Style.DSP, lanes, simd, phases * inputs // simd, cost)
+                yield option(Style.DSP, lanes, simd, phases * inputs // simd, cost)
         elif phases <= MAX_PHASES and product.input_bits > 1:
             datapath_luts = fold(product, phases).luts
             for pe in _divisors(lanes):
                 if lanes // pe <= product.input_bits:
                     cost = costs.lut_mvau_cost(layer, lanes, pe, datapath_luts)
-                    yield LayerPlan(name, Style.LUT, pe, inputs, phases * product.input_bits, cost)
-
-
-def _complete(layer: Layer, matrix: LayerPlan, slack: int) -> LayerPlan:
-    """Add the nodes around the matrix product. The FIFO holds `slack` cells beyond what is in flight."""
-    input_bits, output_bits = layer.product.input_bits, layer.output_bits
-    depth = BEATS_IN_FLIGHT + slack * layer.outputs // matrix.pe
-    cost = (
-        costs.window_cost(layer, parallel=matrix.simd == layer.inputs)
-        + costs.converter_cost(max(layer.channels, matrix.simd) * input_bits, matrix.simd * input_bits)
-        + matrix.cost
-        + costs.thresholds_cost(layer, matrix.pe)
-        + costs.fifo_cost(depth, matrix.pe * output_bits)
-        + costs.converter_cost(matrix.pe * output_bits, layer.outputs * output_bits)
-    )
-    return replace(matrix, cost=cost, fifo_depth=depth)
+                    yield option(Style.LUT, pe, inputs, phases * product.input_bits, cost)
 
 
 def _divisors(number: int) -> list[int]:

@@ -9,11 +9,13 @@ from .layers import Layer, find_layers
 
 
 def silence_dead_channels(model: ModelWrapper) -> None:
-    """A channel is dead if it never passes its first threshold, or if the next layer gives it no weight."""
+    """A channel between two layers is dead if it never passes its first threshold, or is given no weight."""
     changed = True
     while changed:
         changed = False
         for before, after in pairwise(find_layers(model)):
+            if before.results != after.sources:
+                continue
             taps = _weights(model, after).reshape(-1, before.outputs, after.outputs)
             dead = np.count_nonzero(taps, axis=(0, 2)) == 0
             if before.thresholds and before.thresholds.get_nodeattr("ActVal") == 0:

@@ -23,8 +23,13 @@ def stitch(model: ModelWrapper, part: str, scratch: Path, folder: Path) -> list[
     files: dict[str, str] = {}
     for node in nodes:
         files |= _generate(node, model, part, scratch / node.onnx_node.name)
+    streams = [model.graph.input[0].name, *(tensor for node in model.graph.node for tensor in node.output)]
     files[f"{TOP}.sv"] = render(
-        f"nodes/{TOP}.sv", nodes=nodes, credit_links=_credit_links(nodes), output_bits=OUTPUT_BITS
+        f"nodes/{TOP}.sv",
+        nodes=nodes,
+        links={tensor: f"link{number}" for number, tensor in enumerate(streams)},
+        credits=_credit_streams(model, nodes),
+        output_bits=OUTPUT_BITS,
     )
     folder.mkdir(parents=True, exist_ok=True)
     for name, text in files.items():
@@ -33,14 +38,15 @@ def stitch(model: ModelWrapper, part: str, scratch: Path, folder: Path) -> list[
     return sorted(sources, key=lambda name: not name.endswith("_pkg.sv"))
 
 
-def _credit_links(nodes: list[Any]) -> dict[int, int]:
-    """For each of our nodes, the FIFO that returns its credits, by their places in the chain from 1."""
-    fifos = [place for place, node in enumerate(nodes, 1) if node.onnx_node.op_type == "StreamingFIFO_rtl"]
-    return {
-        place: next(fifo for fifo in fifos if fifo > place)
-        for place, node in enumerate(nodes, 1)
-        if isinstance(node, ConstantMVAU)
-    }
+def _credit_streams(model: ModelWrapper, nodes: list[Any]) -> dict[str, str]:
+    """For the output of each of our matrix nodes, that of the FIFO which returns its credits."""
+    credits = {}
+    for matrix in (node.onnx_node for node in nodes if isinstance(node, ConstantMVAU)):
+        fifo = matrix
+        while fifo.op_type != "StreamingFIFO_rtl":
+            fifo = model.find_consumer(fifo.output[0])
+        credits[matrix.output[0]] = fifo.output[0]
+    return credits
 
 
 def _generate(node: Any, model: ModelWrapper, part: str, scratch: Path) -> dict[str, str]:

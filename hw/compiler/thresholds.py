@@ -5,10 +5,11 @@ from qonnx.core.modelwrapper import ModelWrapper
 
 from ...host.errors import SkySieveError
 from ...quant.exactness import accumulator_range, thresholds
+from .ordering import in_stream_order
 
 
 def check_thresholds(exported: ModelWrapper, lowered: ModelWrapper) -> None:
-    convolutions, products = exported.get_nodes_by_op_type("Conv"), lowered.get_nodes_by_op_type("MVAU")
+    convolutions, products = in_stream_order(exported, "Conv"), in_stream_order(lowered, "MVAU")
     for convolution, product in zip(convolutions, products, strict=True):
         activation = lowered.find_consumer(product.output[0])
         if activation is None or activation.op_type != "Thresholding":

@@ -17,14 +17,14 @@ from skysieve.hw.board import load_board
 from skysieve.hw.compiler import mends, thresholds
 from skysieve.hw.compiler.network import LUT_SHARE, compile_network, network_budget
 from skysieve.hw.compiler.nodes import RTL_DOMAIN
-from skysieve.hw.compiler.planning import Style
+from skysieve.hw.compiler.plans import Style
 from skysieve.hw.design import Design
 from skysieve.hw.flows.stages import Stages
 from skysieve.hw.flows.synthesis import synthesise
 from skysieve.models.fullres import Shape
 from skysieve.quant.export import export
 from skysieve.quant.untrained import untrained_bundle, untrained_network
-from support.bundles import tiny_bundle
+from support.bundles import tiny_bundle, tiny_s3od
 from support.network_rtl import assert_rtl_equals_executor
 
 Z2 = load_board("pynq-z2")
@@ -49,7 +49,7 @@ def edited(bundle, edit):
 
 def with_luts(count, bundle):
     """A board that leaves the network `count` LUT sites."""
-    spare = network_budget(Z2, bundle.tile).lut - count
+    spare = network_budget(Z2, bundle).lut - count
     return replace(Z2, lut=Z2.lut - int(spare / LUT_SHARE))
 
 
@@ -92,10 +92,13 @@ def test_finns_mvau_rtl_equals_the_executor(tmp_path):
     assert_rtl_equals_executor(bundle, network, tmp_path, sink_stall=0.98)
 
 
-def test_only_the_two_lut_matrix_nodes_are_ours(tmp_path):
+def test_only_the_lut_matrix_nodes_and_the_operators_are_ours(tmp_path):
     owners = {}
-    for options in ({}, {"cycles_per_cell": 21}, {"cycles_per_cell": 18, "dsp": True}):
-        for op_type in compile_network(foldable_bundle(), DSP_RICH, tmp_path, **options).nodes:
+    for bundle, options in (
+        (foldable_bundle(), {"cycles_per_cell": 18, "dsp": True}),
+        (tiny_s3od(), {}),
+    ):
+        for op_type in compile_network(bundle, DSP_RICH, tmp_path, **options).nodes:
             node = getCustomOp(onnx.helper.make_node(op_type, [], [], domain=RTL_DOMAIN))
             owners[op_type] = type(node).__module__.partition(".")[0]
     assert owners == {
@@ -107,6 +110,12 @@ def test_only_the_two_lut_matrix_nodes_are_ours(tmp_path):
         "StreamingDataWidthConverter_rtl": "finn",
         "UnrolledMVAU_rtl": "skysieve",
         "LutMVAU_rtl": "skysieve",
+        "Fork_rtl": "skysieve",
+        "ResidualAdd_rtl": "skysieve",
+        "Concat_rtl": "skysieve",
+        "MaxPool_rtl": "skysieve",
+        "StripMean_rtl": "skysieve",
+        "Gate_rtl": "skysieve",
     }
 
 

@@ -3,6 +3,7 @@
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 from skysieve.hw.configuration import CONFIGURATION, configuration
 from skysieve.hw.design import RTL
@@ -34,9 +35,35 @@ def test_conditioner(tmp_path, lanes, width, height, look_ahead, strip, slowness
     run_bench("conditioner", sources, bench, parameters=parameters, build_dir=tmp_path)
 
 
-def test_picker(tmp_path):
-    sources, parameters = [*COMMON, RTL / "picker.sv"], {"COLUMNS": 16, "ROWS": 31}
-    run_bench("picker", sources, BENCHES / "picker_bench.py", parameters=parameters, build_dir=tmp_path)
+@pytest.mark.parametrize(
+    ("top", "columns", "rows", "channels"),
+    [("peak_picker", 16, 31, 3), ("peak_picker", 4, 4, 6), ("cell_picker", 4, 5, 6)],
+)
+def test_pickers(tmp_path, top, columns, rows, channels):
+    sources, parameters = (
+        [*COMMON, RTL / f"{top}.sv"],
+        {"COLUMNS": columns, "ROWS": rows, "CHANNELS": channels},
+    )
+    run_bench(top, sources, BENCHES / "picker_bench.py", parameters=parameters, build_dir=tmp_path)
+
+
+def test_class_chooser(tmp_path):
+    biases = np.random.default_rng(0).integers(-2, 2, 101).astype("<i2")
+    parameters = {"CLASSES": 101, "VALUES": 108, "BIASES": f"{101 * 16}'h{biases.tobytes()[::-1].hex()}"}
+    sources, env = [RTL / "class_chooser.sv"], {"BIASES": str(biases.tolist())}
+    run_bench(
+        "class_chooser",
+        sources,
+        BENCHES / "chooser_bench.py",
+        parameters=parameters,
+        env=env,
+        build_dir=tmp_path,
+    )
+
+
+def test_colour_splitter(tmp_path):
+    sources = [*COMMON, RTL / "colour_splitter.sv"]
+    run_bench("colour_splitter", sources, BENCHES / "colour_bench.py", build_dir=tmp_path)
 
 
 @pytest.mark.parametrize(("lanes", "block"), [(4, 2), (2, 1)])
@@ -51,7 +78,9 @@ def test_buffers(tmp_path, top, parameters):
     run_bench(top, COMMON, BENCHES / "buffer_bench.py", parameters=parameters, env=env, build_dir=tmp_path)
 
 
-@pytest.mark.parametrize("top", ["conditioner", "picker", "block_packer"])
+@pytest.mark.parametrize(
+    "top", ["conditioner", "colour_splitter", "block_packer", "class_chooser", "peak_picker", "cell_picker"]
+)
 def test_lint(tmp_path, top):
     package = tmp_path / CONFIGURATION
     package.write_text(configuration(BUNDLE, axi_data_width=64, cycles_per_tile=1))

@@ -8,25 +8,27 @@ import numpy as np
 import pytest
 from skysieve.host.cpu import CpuEngine
 from skysieve.host.engine import Tile, open_engine
-from skysieve.scenes.simulator import simulate
 from skysieve.sim.engine import RtlEngine
-from support.bundles import tiny_bundle
+from skysieve.workflows.verify import sample_tiles
+from support.bundles import TINY_BOXES, tiny_bundle, tiny_s3od
 
-
-def scenes(bundle, count):
-    height, width = bundle.tile.shape
-    return [Tile.whole(simulate(seed, width=width, height=height).pixels) for seed in range(count)]
+BUNDLES = {
+    "pixels": lambda: tiny_bundle(1),
+    "blocks": lambda: tiny_bundle(2),
+    "streaks": tiny_s3od,
+    "boxes": lambda: tiny_s3od(TINY_BOXES),
+}
 
 
 @pytest.mark.parametrize("stall", [0, 0.5])
-@pytest.mark.parametrize("block", [1, 2])
-def test_rtl_equals_cpu(block, stall):
-    bundle = tiny_bundle(block)
-    tiles = scenes(bundle, 12)
+@pytest.mark.parametrize("model", BUNDLES)
+def test_rtl_equals_cpu(model, stall):
+    bundle = BUNDLES[model]()
+    tiles = sample_tiles(bundle, 12)
     tiles += [Tile(tiles[0].pixels, 45, 33), Tile(tiles[1].pixels, 7, 3), tiles[2]]
     cpu = CpuEngine(bundle)
     logits = np.concatenate([result.events["values"][:, 0] for result in cpu.run(tiles, -(2**15))])
-    with closing(RtlEngine(bundle, stall=stall, seed=block)) as rtl:
+    with closing(RtlEngine(bundle, stall=stall, seed=len(model))) as rtl:
         for threshold in (-(2**15), int(np.median(logits))):
             next(rtl.run(tiles[::-1], threshold))  # Dropped, with tiles in the core.
             assert list(rtl.run(tiles, threshold)) == list(cpu.run(tiles, threshold))

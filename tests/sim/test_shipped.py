@@ -5,6 +5,7 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pytest
 import skysieve
 from skysieve.host.bundle import Bundle
@@ -12,6 +13,7 @@ from skysieve.host.cpu import CpuEngine
 from skysieve.host.engine import Tile
 from skysieve.scenes.simulator import simulate
 from skysieve.sim.engine import RtlEngine
+from skysieve.workflows.verify import sample_tiles
 
 STREAM = Path(skysieve.__file__).parent / "host" / "stream.py"
 MODELS = ["fullres-lite", pytest.param("fullres", marks=pytest.mark.full)]
@@ -26,6 +28,17 @@ def test_events_are_identical_under_stalls(model):
     assert min(result.found for result in expected) > 1000
     with closing(RtlEngine(bundle, stall=0.3)) as rtl:
         assert list(rtl.run(TILES, EVERY_PEAK)) == expected
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("model", ["s3od-streaks", "s3od"])
+def test_every_cell_is_identical_under_stalls(model):
+    bundle = Bundle.load(model)
+    tiles = sample_tiles(bundle, 2)
+    expected = list(CpuEngine(bundle).run(tiles, EVERY_PEAK))
+    assert all(len(np.unique(result.events["values"], axis=0)) > 1000 for result in expected)
+    with closing(RtlEngine(bundle, stall=0.3)) as rtl:
+        assert list(rtl.run(tiles, EVERY_PEAK)) == expected
 
 
 def test_fullres_lite_takes_nearly_four_pixels_a_clock():

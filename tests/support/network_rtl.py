@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from qonnx.core.onnx_exec import execute_onnx
+from skysieve.hw.answers import network_outputs, outputs_per_beat
 from skysieve.hw.compiler.lowering import load_network
 from skysieve.sim.bench import run_bench
 from support.beats import to_beats
@@ -12,12 +13,13 @@ from support.beats import to_beats
 BENCHES = Path(__file__).parents[1] / "hw" / "compiler_benches"
 
 
-def beats(tensor, bits):
-    """A beat for each cell of a (channels, rows, columns) array."""
-    return to_beats(tensor.transpose(1, 2, 0).astype(int), len(tensor), bits)
+def beats(tensor, lanes, bits):
+    """Of a (channels, rows, columns) array."""
+    return to_beats(tensor.transpose(1, 2, 0).astype(int), lanes, bits)
 
 
 def assert_rtl_equals_executor(bundle, network, folder, *, sink_stall=0.6):
+    """Returns each FIFO's depth, and the most that it held while tiles ran back to back."""
     model = load_network(bundle)
     (source,), (result,) = model.graph.input, model.graph.output
     rng = np.random.default_rng(0)
@@ -26,10 +28,15 @@ def assert_rtl_equals_executor(bundle, network, folder, *, sink_stall=0.6):
     tiles = [rng.normal(0, spread, shape).round().clip(-64, 63).astype(np.float32) for spread in (8, 80)]
     outputs = [execute_onnx(model, {source.name: tile})[result.name] for tile in tiles]
     assert all(np.array_equal(output, output.round()) and len(np.unique(output)) > 10 for output in outputs)
+    padding = ((0, network_outputs(bundle.picker) - bundle.picker.channels), (0, 0), (0, 0))
     case = {
-        "inputs": [beats(tile[0], 7) for tile in tiles],
-        "outputs": [beats(output[0], 16) for output in outputs],
+        "inputs": [beats(tile[0], shape[1], 7) for tile in tiles],
+        "outputs": [
+            beats(np.pad(output[0], padding), outputs_per_beat(bundle.picker), 16) for output in outputs
+        ],
         "cycles_per_tile": network.cycles_per_tile,
+        # A pooled tile has so few rows that the wait between tiles is much of the estimate.
+        "least_share": 0.85 if bundle.tile.pooling == 1 else 0.6,
         "sink_stall": sink_stall,
     }
     (folder / "case.json").write_text(json.dumps(case))
@@ -41,3 +48,4 @@ def assert_rtl_equals_executor(bundle, network, folder, *, sink_stall=0.6):
         run_dir=folder,
         env={"CASE": str(folder / "case.json")},
     )
+    return json.loads((folder / "fifos.json").read_text())

@@ -24,7 +24,9 @@ async def tiles_back_to_back_take_the_estimated_time(dut):
         finished.append(get_sim_time("ns") / CLOCK_NS)
     cycles = finished[1] - finished[0]
     # The estimate ignores how much of the wait between tiles the FIFOs absorb, which shows on tiles so small.
-    assert 0.85 * CASE["cycles_per_tile"] <= cycles <= 1.02 * CASE["cycles_per_tile"]
+    assert CASE["least_share"] * CASE["cycles_per_tile"] <= cycles <= 1.02 * CASE["cycles_per_tile"]
+    fifos = [part.fifo for name, part in dut._items() if name.startswith("streamingfifo")]
+    Path("fifos.json").write_text(json.dumps([(int(f.DEPTH.value), int(f.maxcount.value)) for f in fifos]))
 
 
 @cocotb.test(timeout_time=20, timeout_unit="ms")

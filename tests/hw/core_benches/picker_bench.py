@@ -1,4 +1,4 @@
-"""picker.sv against host/picker.py."""
+"""peak_picker.sv or cell_picker.sv against host/picker.py."""
 
 import cocotb
 import numpy as np
@@ -11,7 +11,8 @@ from support.beats import to_beats
 
 @cocotb.test()
 async def events_equal_the_reference(dut):
-    shape = (3, int(dut.ROWS.value), int(dut.COLUMNS.value))
+    shape = (int(dut.CHANNELS.value), int(dut.ROWS.value), int(dut.COLUMNS.value))
+    settings = PickerSettings((), (), 0, finds="points" if dut._name == "peak_picker" else "streaks")
     rng = np.random.default_rng(0)
     source = StreamSource(dut, "s", stall=0.2)
     sink = StreamSink(dut, "m", stall=0.5, fields=("data", "last"))
@@ -22,11 +23,11 @@ async def events_equal_the_reference(dut):
         tiles += [np.full(shape, -32768), np.full(shape, 1)]
         sink.paused = True  # until the event queue has filled
         for outputs in tiles:
-            source.send(to_beats(outputs.transpose(1, 2, 0), 3, 16))
-        await ClockCycles(dut.clk, 3500)
+            source.send(to_beats(outputs.transpose(1, 2, 0), shape[0], 16))
+        await ClockCycles(dut.clk, 7 * shape[1] * shape[2])
         sink.paused = False
         for outputs in tiles:
-            events = pick(outputs, threshold, PickerSettings((), (), 0, outputs.size)).events
+            events = pick(outputs, threshold, settings).events
             *found, end = await sink.receive(len(events) + 1)
             assert found == [(int.from_bytes(event.tobytes(), "little"), 0) for event in events]
             assert end[1] == 1

@@ -2,7 +2,7 @@
 // host/picker.py is the reference. A beat with `m_last` carries no event and ends the tile.
 // It takes a cell a clock, so its pixels a clock are those of a cell. One column and one row of
 // lowest-possible cells are added to each tile: they close the edges and flush the window.
-module picker #(
+module peak_picker #(
     parameter int COLUMNS = 16,
     parameter int ROWS = 16,
     parameter int CHANNELS = 3

@@ -1,0 +1,54 @@
+// RGB565 pixels to red, green and blue codes, LANES a clock. host/colour.py is the reference.
+module colour_splitter #(
+    parameter int WIDTH = 64,
+    parameter int HEIGHT = 32,
+    parameter int LANES = 4
+) (
+    input  logic                       clk,
+    input  logic                       rst,
+    input  logic [15:0]                valid_width,
+    input  logic [15:0]                valid_height,
+    input  logic [LANES-1:0][15:0]     s_data,
+    input  logic                       s_valid,
+    output logic                       s_ready,
+    output logic [LANES-1:0][2:0][6:0] m_data,
+    output logic                       m_valid,
+    input  logic                       m_ready
+);
+  localparam int BEATS = WIDTH / LANES;
+
+  // Flipping the top bit takes 64 off.
+  function automatic logic [2:0][6:0] codes_of(logic [15:0] pixel);
+    return {pixel[4:0], 2'b10, pixel[10:5], 1'b1, pixel[15:11], 2'b10} ^ {3{7'h40}};
+  endfunction
+
+  logic [$clog2(BEATS+1)-1:0] column;
+  logic [$clog2(HEIGHT+1)-1:0] row;
+
+  raster_position #(.COLUMNS(BEATS), .ROWS(HEIGHT)) position (
+      .clk, .rst, .step(s_valid && s_ready), .column, .row,
+      .last_column(), .first_row(), .last_row(), .starts_strip(), .ends_strip()
+  );
+
+  logic [LANES-1:0][15:0] pixels;
+  logic [LANES-1:0] in_columns;
+  logic in_rows, pixels_valid;
+  logic [LANES-1:0][2:0][6:0] codes;
+
+  always_ff @(posedge clk) begin
+    if (s_ready) begin
+      {pixels, pixels_valid} <= {s_data, s_valid};
+      in_rows <= 16'(row) < valid_height;
+      for (int lane = 0; lane < LANES; lane++)
+        in_columns[lane] <= (16'(column) << $clog2(LANES) | 16'(lane)) < valid_width;
+    end
+    if (rst) pixels_valid <= 1'b0;
+  end
+
+  always_comb
+    for (int lane = 0; lane < LANES; lane++) codes[lane] = in_rows && in_columns[lane] ? codes_of(pixels[lane]) : '0;
+
+  stream_register #(.WIDTH($bits(codes))) exit (
+      .clk, .rst, .s_data(codes), .s_valid(pixels_valid), .s_ready, .m_data, .m_valid, .m_ready
+  );
+endmodule

@@ -1,0 +1,40 @@
+// Joins cells by passing FOLDS[0] beats of input 0, then FOLDS[1] of input 1, and so on.
+module channel_concat #(
+    parameter int PE = 2,
+    parameter int BITS = 4,
+    parameter int INPUTS = 2,
+    parameter int FOLDS[INPUTS] = '{2, 1}
+) (
+    input  logic                           clk,
+    input  logic                           rst,
+    input  logic [INPUTS-1:0][PE*BITS-1:0] s_data,
+    input  logic [INPUTS-1:0]              s_valid,
+    output logic [INPUTS-1:0]              s_ready,
+    output logic [PE*BITS-1:0]             m_data,
+    output logic                           m_valid,
+    input  logic                           m_ready
+);
+    logic advance;
+    logic [INPUTS-1:0] turn, last_beat;  // `turn` is one-hot
+    logic [PE*BITS-1:0] beat;
+    wire [INPUTS-1:0] taken = s_valid & s_ready;
+    assign s_ready = turn & {INPUTS{advance}};
+
+    for (genvar i = 0; i < INPUTS; i++) begin : inputs
+        lap_counter #(FOLDS[i]) beats (.clk, .rst, .step(taken[i]), .first(), .last(last_beat[i]));
+    end
+
+    always_ff @(posedge clk) begin
+        if (|(taken & last_beat)) turn <= turn << 1 | turn >> (INPUTS - 1);
+        if (rst) turn <= 1;
+    end
+
+    always_comb begin
+        beat = s_data[0];
+        for (int i = 1; i < INPUTS; i++) if (turn[i]) beat = s_data[i];
+    end
+
+    stream_register #(PE * BITS) exit (
+        .clk, .rst, .s_data(beat), .s_valid(|(s_valid & turn)), .s_ready(advance), .m_data, .m_valid, .m_ready
+    );
+endmodule

@@ -1,0 +1,36 @@
+// Adds two streams of levels, less the middle level, and clips. The reference is models/blocks.py's ResidualAdd.
+module residual_add #(
+    parameter int PE = 2,
+    parameter int BITS = 4
+) (
+    input  logic                         clk,
+    input  logic                         rst,
+    input  logic [1:0][PE-1:0][BITS-1:0] s_data,
+    input  logic [1:0]                   s_valid,
+    output logic [1:0]                   s_ready,
+    output logic [PE-1:0][BITS-1:0]      m_data,
+    output logic                         m_valid,
+    input  logic                         m_ready
+);
+    logic advance, sums_valid;
+    logic [PE-1:0][BITS:0] sums;
+    logic [PE-1:0][BITS-1:0] levels;
+    assign s_ready = {2{advance}} & {s_valid[0], s_valid[1]};
+
+    always_ff @(posedge clk) begin
+        if (advance) begin
+            for (int i = 0; i < PE; i++) sums[i] <= {1'b0, s_data[0][i]} + {1'b0, s_data[1][i]};
+            sums_valid <= &s_valid;
+        end
+        if (rst) sums_valid <= 1'b0;
+    end
+
+    // A sum's top two bits are 00 below the range and 11 above it.
+    always_comb
+        for (int i = 0; i < PE; i++)
+            levels[i] = sums[i][BITS] == sums[i][BITS-1] ? {BITS{sums[i][BITS]}} : {sums[i][BITS], sums[i][BITS-2:0]};
+
+    stream_register #(PE * BITS) exit (
+        .clk, .rst, .s_data(levels), .s_valid(sums_valid), .s_ready(advance), .m_data, .m_valid, .m_ready
+    );
+endmodule

@@ -1,0 +1,60 @@
+// Multiplies the cells of input 0 by the gates of input 1, which has one cell for each strip of rows.
+// The middle level is a gate of one. The reference is models/blocks.py's Gate.
+module strip_gate #(
+    parameter int PE = 2,
+    parameter int BITS = 4,
+    parameter int FOLD = 2,
+    parameter int COLUMNS = 4,
+    parameter int ROWS = 5,
+    parameter int STRIP = 2
+) (
+    input  logic                         clk,
+    input  logic                         rst,
+    input  logic [1:0][PE-1:0][BITS-1:0] s_data,
+    input  logic [1:0]                   s_valid,
+    output logic [1:0]                   s_ready,
+    output logic [PE-1:0][BITS-1:0]      m_data,
+    output logic                         m_valid,
+    input  logic                         m_ready
+);
+    localparam int LOW = BITS / 2;
+    typedef logic [2*BITS-1:0] product_t;
+
+    logic advance, starts_strip;
+    assign s_ready = {2{advance}} & {s_valid[0] && starts_strip, s_valid[1] || !starts_strip};
+    wire take = s_valid[0] && s_ready[0];
+
+    // A clock after the handshake, as the ring of gates has many registers to enable.
+    logic [1:0][PE-1:0][BITS-1:0] operands1;
+    logic valid1, fresh1, valid2, valid3, valid4;
+
+    strip_position #(FOLD, COLUMNS, ROWS, STRIP) position (
+        .clk, .rst, .step(take), .starts_cell(), .starts_strip, .ends_strip(), .starts_tile()
+    );
+
+    // The gates go round once a cell, with the present one first.
+    logic [FOLD-1:0][PE-1:0][BITS-1:0] gates2;
+    logic [PE-1:0][BITS-1:0] levels2, gated;
+    product_t [PE-1:0] low3, high3, products4;
+
+    always_ff @(posedge clk) begin
+        if (advance && valid1) gates2 <= $bits(gates2)'({gates2, fresh1 ? operands1[1] : gates2[FOLD-1]});
+        if (advance) begin
+            {operands1, fresh1, levels2} <= {s_data, starts_strip, operands1[0]};
+            {valid1, valid2, valid3, valid4} <= {take, valid1, valid2, valid3};
+            for (int i = 0; i < PE; i++) begin
+                // With a half, so that the product is rounded.
+                low3[i] <= product_t'(levels2[i]) * product_t'(gates2[0][i][LOW-1:0]) + product_t'(2 ** (BITS - 2));
+                high3[i] <= product_t'(levels2[i]) * product_t'(gates2[0][i][BITS-1:LOW]);
+                products4[i] <= low3[i] + (high3[i] << LOW);
+            end
+        end
+        if (rst) {valid1, valid2, valid3, valid4} <= '0;
+    end
+
+    always_comb for (int i = 0; i < PE; i++) gated[i] = products4[i][BITS-1+:BITS] | {BITS{products4[i][2*BITS-1]}};
+
+    stream_register #(PE * BITS) exit (
+        .clk, .rst, .s_data(gated), .s_valid(valid4), .s_ready(advance), .m_data, .m_valid, .m_ready
+    );
+endmodule

@@ -1,0 +1,98 @@
+// At the end of each strip of rows, each channel's mean from the top of the tile, rounded down to
+// FRACTION_BITS and clipped to MEAN_BITS. The reference is models/blocks.py's StripMean.
+module strip_mean #(
+    parameter int PE = 2,
+    parameter int BITS = 4,
+    parameter int FOLD = 2,
+    parameter int COLUMNS = 4,
+    parameter int ROWS = 5,
+    parameter int STRIP = 2,
+    parameter int FRACTION_BITS = 6,
+    parameter int MEAN_BITS = 8
+) (
+    input  logic                         clk,
+    input  logic                         rst,
+    input  logic [PE-1:0][BITS-1:0]      s_data,
+    input  logic                         s_valid,
+    output logic                         s_ready,
+    output logic [PE-1:0][MEAN_BITS-1:0] m_data,
+    output logic                         m_valid,
+    input  logic                         m_ready
+);
+    localparam int COUNT_BITS = $clog2(ROWS * COLUMNS + 1);
+    localparam int SUM_BITS = COUNT_BITS + BITS;
+    localparam int QUOTIENT_BITS = BITS + FRACTION_BITS;
+    // A cell, and the beats on their way to it.
+    localparam int PLACES = FOLD + 8;
+    typedef logic [PE-1:0][SUM_BITS-1:0] sums_t;
+
+    logic starts_cell, ends_strip, starts_tile;
+    wire take = s_valid && s_ready;
+
+    strip_position #(FOLD, COLUMNS, ROWS, STRIP) position (
+        .clk, .rst, .step(take), .starts_cell, .starts_strip(), .ends_strip, .starts_tile
+    );
+
+    // The sums go round once a cell, with the newest first. A name's digit is its stage of the pipeline.
+    logic [PE-1:0][BITS-1:0] levels1;
+    logic valid1, starts_cell1, starts_tile1, final1, final2;
+    logic [COUNT_BITS-1:0] cells2;
+    sums_t [FOLD-1:0] sums2;
+    sums_t grown;
+
+    always_comb
+        for (int i = 0; i < PE; i++) grown[i] = (starts_tile1 ? '0 : sums2[FOLD-1][i]) + SUM_BITS'(levels1[i]);
+
+    always_ff @(posedge clk) begin
+        {levels1, starts_cell1, starts_tile1} <= {s_data, starts_cell, starts_tile};
+        {valid1, final1, final2} <= {take, take && ends_strip, final1};
+        if (valid1) sums2 <= $bits(sums2)'({sums2, grown});
+        if (valid1 && starts_cell1) cells2 <= starts_tile1 ? 1 : cells2 + 1'b1;
+        if (rst) {valid1, final1, final2} <= '0;
+    end
+
+    // A strip's sums wait here for the divider, so that the next strip need not.
+    sums_t sums;
+    logic [COUNT_BITS-1:0] cells;
+    logic sums_valid, idle;
+
+    credit_counter #(.PLACES(PLACES)) places (
+        .clk, .rst, .launch(take && ends_strip), .credit(sums_valid && idle), .room(s_ready)
+    );
+    stream_fifo #(.WIDTH(COUNT_BITS + $bits(sums_t)), .DEPTH(PLACES)) finished (
+        .clk, .rst, .s_data({cells2, sums2[0]}), .s_valid(final2), .s_ready(),
+        .m_data({cells, sums}), .m_valid(sums_valid), .m_ready(idle)
+    );
+
+    // Long division, a bit a clock, of which the first is worth 2 ** (BITS - 1) levels.
+    sums_t remainders;
+    logic [PE-1:0][SUM_BITS:0] differences;
+    logic [PE-1:0][QUOTIENT_BITS-1:0] quotients;
+    logic [PE-1:0][MEAN_BITS-1:0] means;
+    logic [COUNT_BITS-1:0] divisor;
+    logic dividing, last_bit, done, exit_ready;
+
+    lap_counter #(QUOTIENT_BITS) quotient_bits (.clk, .rst, .step(dividing), .first(), .last(last_bit));
+
+    always_comb
+        for (int i = 0; i < PE; i++) begin
+            differences[i] = {1'b0, remainders[i]} - ((SUM_BITS + 1)'(divisor) << (BITS - 1));
+            means[i] = quotients[i] >> MEAN_BITS != 0 ? '1 : MEAN_BITS'(quotients[i]);
+        end
+
+    always_ff @(posedge clk) begin
+        if (idle) {divisor, remainders} <= {cells, sums};
+        for (int i = 0; i < PE; i++) begin
+            if (!idle) remainders[i] <= (differences[i][SUM_BITS] ? remainders[i] : SUM_BITS'(differences[i])) << 1;
+            if (dividing) quotients[i] <= {quotients[i][QUOTIENT_BITS-2:0], !differences[i][SUM_BITS]};
+        end
+        idle <= idle ? !sums_valid : done && exit_ready;
+        dividing <= idle ? sums_valid : dividing && !last_bit;
+        done <= done ? !exit_ready : dividing && last_bit;
+        if (rst) {idle, dividing, done} <= 3'b100;
+    end
+
+    stream_register #(PE * MEAN_BITS) exit (
+        .clk, .rst, .s_data(means), .s_valid(done), .s_ready(exit_ready), .m_data, .m_valid, .m_ready
+    );
+endmodule

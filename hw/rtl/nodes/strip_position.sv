@@ -1,0 +1,30 @@
+// Where the next beat lies, in a tile whose cells are FOLD beats each. A tile's last strip may be cut short.
+// The flags for strips and tiles hold for all the beats of a cell.
+module strip_position #(
+    parameter int FOLD = 2,
+    parameter int COLUMNS = 4,
+    parameter int ROWS = 5,
+    parameter int STRIP = 2
+) (
+    input  logic clk,
+    input  logic rst,
+    input  logic step,
+    output logic starts_cell,
+    output logic starts_strip,
+    output logic ends_strip,
+    output logic starts_tile
+);
+    logic ends_cell, first_column, last_column, first_row, last_row, top_of_strip, foot_of_strip;
+    wire next_row = step && ends_cell && last_column;
+
+    lap_counter #(FOLD) beats (.clk, .rst, .step, .first(starts_cell), .last(ends_cell));
+    lap_counter #(COLUMNS) columns (.clk, .rst, .step(step && ends_cell), .first(first_column), .last(last_column));
+    lap_counter #(ROWS) rows (.clk, .rst, .step(next_row), .first(first_row), .last(last_row));
+    lap_counter #(STRIP) strip_rows (
+        .clk, .rst(rst || (next_row && last_row)), .step(next_row), .first(top_of_strip), .last(foot_of_strip)
+    );
+
+    assign starts_strip = first_column && top_of_strip;
+    assign ends_strip = last_column && (foot_of_strip || last_row);
+    assign starts_tile = first_column && first_row;
+endmodule
