@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .bands import are_bands
 from .bundle import Bundle
 from .detections import Detection, Detections
 from .errors import SkySieveError
@@ -124,6 +125,7 @@ class Detector:
         return _Frame(image, pixels, judgement, look, finds, self._lineup.notes(look))
 
     def _report(self, frame: _Frame, models: list[Model], found: list[Detections]) -> Detections:
+        found = [some.with_only(compress(some, ~are_bands(frame.image, segments_of(some)))) for some in found]
         detections = [detection for some in found for detection in some]
         scores = np.array([detection.score for detection in detections])
         sure = scores >= np.repeat([model.own_threshold for model in models], [len(some) for some in found])

@@ -12,8 +12,6 @@ from .pixels import to_counts
 from .stamps import cut_stamps, sky_levels
 
 _HOT_SIGMAS = 4.5
-#: A dark frame with more of its pixels hot than this has seen light.
-_MOST_HOT = 0.1
 _ROWS_AT_ONCE = 512
 _MENDING_REACH = 3
 #: The four pixels beside a peak hold under this share of it only if its light never passed the optics.
@@ -30,11 +28,12 @@ class Dark:
         except SkySieveError as error:
             raise SkySieveError(f"the dark frame: {error}") from error
         self._shape, hot = counts.shape, _hot(counts)
-        if hot.mean() > _MOST_HOT:
-            raise SkySieveError(f"{hot.mean():.0%} of the dark frame is bright: take it with the cap on")
         self._pixels = np.nonzero(hot)
         # Each is mended from the nearest good pixel to its left, its right, above and below.
-        self._donors = np.stack([_nearest_good(hot, step) for step in ((0, 1), (0, -1), (1, 0), (-1, 0))], 1)
+        donors = np.stack([_nearest_good(hot, step) for step in ((0, 1), (0, -1), (1, 0), (-1, 0))], 1)
+        good = ~hot[tuple(donors)]
+        spares = np.take_along_axis(donors, good.argmax(axis=0)[None, None], 1)
+        self._donors = np.where(good, donors, spares)
 
     def mend(self, image: NDArray[Any]) -> NDArray[Any]:
         """A copy of a grey image, in which each hot pixel is the median of its good neighbours."""
@@ -80,7 +79,7 @@ def is_hot(shapes: Floats, places: NDArray[np.complex128], *, benefit_sigmas: fl
     near = np.abs(shifts) < 1.5
     if not near.any():
         return False
-    rows, columns = (2 + part[near].astype(int)[:, None] for part in (shifts.imag, shifts.real))
-    cross = shapes[np.flatnonzero(near)[:, None], rows + [0, 0, 0, 1, -1], columns + [0, 1, -1, 0, 0]]
+    cells = 2 + 2j + shifts[near, None] + np.array([0, 1, -1, 1j, -1j])
+    cross = shapes[np.flatnonzero(near)[:, None], cells.imag.astype(int), cells.real.astype(int)]
     peak, *wings = cross.mean(axis=0)
     return bool(sum(wings) + benefit_sigmas * 2 / np.sqrt(len(cross)) < _LEAST_WINGS * peak)

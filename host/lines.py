@@ -37,7 +37,7 @@ class Lines:
     def length(self) -> Floats:
         return np.asarray(np.abs(self.ends[1] - self.ends[0]))
 
-    def __getitem__(self, chosen: NDArray[np.generic]) -> "Lines":
+    def __getitem__(self, chosen: Indices) -> "Lines":
         return Lines(self.weight[chosen], self.centre[chosen], self.moment[chosen], self.ends[:, chosen])
 
 
@@ -60,7 +60,7 @@ def xy(positions: Complex) -> Floats:
 
 
 def _merge(lines: Lines, owners: Indices, first: Indices, second: Indices) -> None:
-    """In place, and in rounds: each pair of lines that are each other's best fit becomes the first of them."""
+    """In place, and in rounds: two lines that are each other's best fit become the first of them."""
     count = len(owners)
     while True:
         pairs = np.unique(np.minimum(first, second).astype(np.int64) * count + np.maximum(first, second))

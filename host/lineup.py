@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from .build_folder import builds_at_hand
-from .bundle import Bundle, shipped_models
+from .bundle import Bundle
 from .finder import DEFAULT_MODEL, Finder, check_threshold, open_finder
 from .fpga import BuiltBundle, on_board
 from .stars import POINTS, TRAILS
@@ -13,7 +13,7 @@ from .stars import POINTS, TRAILS
 #: What runs when no model is named.
 DEFAULT_MODELS = {"points": DEFAULT_MODEL, "streaks": "s3od-streaks"}
 #: The threshold for linking, as a share of the model's own.
-_LINK_SHARES = {"points": 0.15, "streaks": 0.5, "boxes": 1}
+_LINK_SHARES = {"points": 0.3, "streaks": 0.5, "boxes": 1}
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ def open_lineup(model: str | Path | Bundle | None, settings: Settings, look: str
         builds = _sky_builds()
         return BoardLineup(builds, settings, look) if builds else Lineup([settings.open(None)])
     wanted = [name for finds, name in DEFAULT_MODELS.items() if (finds, look) != ("points", POINTS)]
-    return Lineup([settings.open(name) for name in wanted if name in shipped_models()])
+    return Lineup([settings.open(name) for name in wanted])
 
 
 def _suited(look: str) -> str:

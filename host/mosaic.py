@@ -14,6 +14,7 @@ _CELLS_SAMPLED = 1024
 #: The sky is measured in squares with this many cells a side.
 _BLOCK = 32
 _MAX_GAIN = 3
+_BILINEAR = 2  # Pillow 9.0 and later versions name it differently
 _SIGNS = np.array([[1, -1, -1, 1], [1, -1, 1, -1], [1, 1, -1, -1]], np.float64)
 
 
@@ -41,7 +42,7 @@ def levelled(grey: NDArray[Any]) -> NDArray[np.float32]:
     for plane, sky, gain in zip(planes, skies, gains.astype(np.float32), strict=True):
         shift = Image.fromarray(np.mean(skies, axis=0) - gain * sky)
         plane *= gain
-        plane += np.asarray(shift.resize(plane.shape[::-1], Image.BILINEAR))
+        plane += np.asarray(shift.resize(plane.shape[::-1], _BILINEAR))
     return result
 
 

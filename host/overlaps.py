@@ -10,6 +10,8 @@ from .neighbours import pairs_between
 _MARGIN = 2.0
 #: A shorter streak may be a point that moved a little.
 _SHORT = 10.0
+#: A streak's radius is at most this, and its length is at least so many radii.
+_WIDEST, _LEAST_RATIO = 8.0, 10
 _SPACING = 8.0
 
 
@@ -26,7 +28,9 @@ def resolve_overlaps(
     keep = np.ones(len(segments), bool)
     if not (len(points) and len(streaks)):
         return keep
-    reach = np.nan_to_num(radii) + _MARGIN
+    # A doubtful streak's measured width is mostly that of what lies beside it.
+    widest = np.where(sure, np.minimum(np.abs(spans) / _LEAST_RATIO, _WIDEST), 1)
+    reach = np.fmin(radii, widest) + _MARGIN
     # Marks along each streak find the points near it, with no need to try every pair.
     counts = (np.abs(spans[streaks]) / _SPACING).astype(np.intp) + 1
     owners = np.repeat(streaks, counts)

@@ -49,7 +49,7 @@ def measure(image: NDArray[Any], segments: NDArray[np.complex128]) -> Photometry
         snr = snrs[each, best]
         measured[:, wide] = light[each, whole], snr, (best + 1) * _ring_width(reach)
         # A faint one's best aperture is chance, or a neighbour's doing.
-        wide = wide[(best >= _RINGS * 7 // 12) & (snr > 10)]
+        wide = wide[(best >= _RINGS // 2) & (snr > 10)]
     measured[np.isinf(measured)] = np.nan
     return Photometry(*measured)
 
@@ -102,5 +102,6 @@ def _growth(image: NDArray[Any], segments: NDArray[np.complex128], reach: int) -
         )
         sky_pixels = np.maximum(np.count_nonzero(around == around, axis=1), 1)[:, None]
         light, variance = total - area * sky[:, None], noise[:, None] ** 2 * area * (1 + area / sky_pixels)
-        np.add.at(totals, (slice(None), owner), np.where(area > 0, [light, variance], 0))
+        for summed, values in zip(totals, (light, variance), strict=True):
+            np.add.at(summed, owner, np.where(area > 0, values, 0))
     return totals[0], totals[1]

@@ -11,6 +11,7 @@ from .pixels import check_size, checked_image
 _WHITE = 255
 #: Fractions, and the depths that cameras have.
 _WHITE_LEVELS = (1, *(2**bits - 1 for bits in (8, 10, 11, 12, 14, 16)))
+_BICUBIC, _HAMMING = 3, 5  # Pillow 9.0 and later versions name them differently
 _OVERSHOOT = 1.1  # resampling and glints leave values a little over white
 
 
@@ -56,7 +57,7 @@ def resample(rgb: NDArray[np.uint8], scale: float) -> NDArray[np.uint8]:
         return np.asarray(picture.reduce(round(1 / scale)))
     # Stretching the whole image to a rounded size would shift its far side.
     covered = (0, 0, min(size[0] / scale, width), min(size[1] / scale, height))
-    return np.asarray(picture.resize(size, Image.HAMMING if scale < 1 else Image.BICUBIC, covered))
+    return np.asarray(picture.resize(size, _HAMMING if scale < 1 else _BICUBIC, covered))
 
 
 def rescale(positions: NDArray[np.float64], scale: float) -> NDArray[np.float64]:

@@ -38,7 +38,9 @@ def star_shift(before: Map, after: Map) -> complex | None:
         start = (side - step - size) // 2
         old.append(slice(start, start + size))
         new.append(slice(start + step, start + step + size))
-    fine = _match(before[tuple(old)], after[tuple(new)], padding=1)
+    # Hard edges would match each other, and pull the answer towards the rough one.
+    taper = np.outer(*(np.sqrt(np.hanning(span.stop - span.start)) for span in old)).astype(np.float32)
+    fine = _match(before[tuple(old)] * taper, after[tuple(new)] * taper, padding=1)
     return None if fine is None else 2 * (rough + fine)
 
 
@@ -51,14 +53,12 @@ def _match(before: Map, after: Map, padding: int) -> complex | None:
     row, column = np.unravel_index(match.argmax(), match.shape)
     if not match[row, column] > _LEAST_CONTRAST * match.std():
         return None
-    return complex(_summit(match[row], int(column)), _summit(match[:, column], int(row)))
-
-
-def _summit(line: Map, index: int) -> float:
-    """Of the parabola through a line's highest value and its neighbours. The line wraps around."""
-    before, top, after = np.take(line, [index - 1, index, index + 1], mode="wrap")
-    place = index + (after - before) / max(2 * (2 * top - before - after), 1e-9)
-    return float((place + len(line) / 2) % len(line) - len(line) / 2)
+    # The peak is a slanting ridge, which a parabola along each axis would misplace.
+    steps = np.arange(-3, 4)
+    top = match[(row + steps[:, None]) % shape[0], (column + steps) % shape[1]] - match[row, column] / 2
+    top = top.clip(0) / top.clip(0).sum()
+    y, x = (np.array([row, column]) + np.array(shape) // 2) % shape - np.array(shape) // 2
+    return complex(x + (top * steps).sum(), y + (top.T * steps).sum())
 
 
 def formation_shift(before: NDArray[np.complex128], after: NDArray[np.complex128]) -> complex | None:

@@ -130,12 +130,11 @@ def _parallel(lines: Sources) -> NDArray[np.bool_]:
 def _largest_family(lines: Sources, thin: NDArray[np.bool_]) -> tuple[NDArray[np.bool_], int]:
     """Which lines run together, and how many more they are than chance would give."""
     parallel = _parallel(lines)
-    leader = parallel.sum(axis=1).argmax()
-    family = parallel[leader]
-    # The pixel grid favours some directions, but as much as those square to them.
-    square = np.abs((lines.directions / lines.directions[leader]).real) < math.sin(_PARALLEL)
-    by_chance = max(np.count_nonzero(~family) * _PARALLEL / (math.pi / 2 - _PARALLEL), square.sum())
-    count = max(np.count_nonzero(family) - int(by_chance + _CHANCE_SIGMAS * math.sqrt(by_chance)), 0)
+    family = parallel[parallel.sum(axis=1).argmax()]
+    by_chance = np.count_nonzero(~family) * _PARALLEL / (math.pi / 2 - _PARALLEL)
+    # The pieces of defocused rings lie every way, but the pixel grid favours some.
+    by_chance = max(by_chance + _CHANCE_SIGMAS * math.sqrt(by_chance), np.count_nonzero(~family & ~thin) / 2)
+    count = max(int(family.sum()) - int(by_chance), 0)
     # Around the pole, a trail is parallel only to those beside it.
     distances = np.abs(lines.places[:, None] - lines.places)
     np.fill_diagonal(distances, np.inf)
@@ -143,4 +142,4 @@ def _largest_family(lines: Sources, thin: NDArray[np.bool_]) -> tuple[NDArray[np
     wheeling = thin & (np.abs((beside / lines.directions).imag) < math.sin(2 * _PARALLEL))
     if wheeling.sum() > max(count, len(thin) / 2, 6):
         return wheeling, int(wheeling.sum())
-    return family, int(count)
+    return family, count

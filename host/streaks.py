@@ -56,8 +56,10 @@ class StreakDecoder:
         order = np.flatnonzero(kept)[np.argsort(-scores[kept], kind="stable")]
         table = np.column_stack([xy(ends.mean(axis=0)), scores, *map(xy, ends)])
         return [
-            Detection("streak", *row, cut=leaves)
-            for row, leaves in zip(table[order].tolist(), cut[order].tolist(), strict=True)
+            Detection("streak", x, y, score, x1, y1, x2, y2, leaves)
+            for (x, y, score, x1, y1, x2, y2), leaves in zip(
+                table[order].tolist(), cut[order].tolist(), strict=True
+            )
         ]
 
 
@@ -87,7 +89,7 @@ def _within_frame(lines: Lines, reaches: Floats, shape: tuple[int, ...]) -> tupl
     centres = xy(lines.centre).clip(-0.5, corner)
     limits = np.array(frame_crossings(centres, xy(lines.direction), shape))
     leaves = (limits - reaches) * [[-1], [1]] < np.interp(lines.length, *_EDGE_BY_LENGTH)
-    return centres @ (1, 1j) + np.where(leaves, limits, reaches) * lines.direction, leaves.any(axis=0)
+    return centres @ (1, 1j) + np.where(leaves, limits, reaches) * lines.direction, leaves[0] | leaves[1]
 
 
 def _are_echoes(lines: Lines, pieces: Lines, owners: Indices) -> NDArray[np.bool_]:

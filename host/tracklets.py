@@ -15,7 +15,7 @@ from .neighbours import Indices, pairs_between
 Places = NDArray[np.complex128]
 
 LEAST_MEMBERS = 3
-LEAST_EVIDENCE = 8.0
+LEAST_EVIDENCE = 7.0
 #: Each detection is tried with about this many in another frame, so the work grows only as their number.
 _PARTNERS = 32
 #: How far a detection may lie from its tracklet, in pixels. Sure ones are few, so they can be given room.
@@ -25,6 +25,7 @@ _LONGEST_SLIP = 32.0
 _MOST_TURN = 0.2  # radians
 _POSITION_ERROR, _TURN_ERROR = 0.7, 0.03
 _UNIT_AREA = 512**2
+_BETTER_DENSITY = 40 / _UNIT_AREA
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,10 @@ def find_tracklets(
     shares = (times - times[0]) / (times[-1] - times[0])
     places = [frame.places - offset for frame, offset in zip(frames, offsets, strict=True)]
     yield _search(frames, places, [np.arange(len(some)) for some in places], shares, _GATE)
+    if max(frame.rivals.max(initial=0) for frame in frames) > 2 * _BETTER_DENSITY:
+        # In a crowd, the partners are all close by. The better ones get to look further.
+        better = [np.flatnonzero(frame.rivals < _BETTER_DENSITY) for frame in frames]
+        yield _search(frames, places, better, shares, _GATE)
     yield _search(frames, places, [np.flatnonzero(frame.sure) for frame in frames], shares, _SURE_GATE)
 
 
@@ -65,7 +70,8 @@ def _search(
     first, last = _partners(places[0][chosen[0]], places[-1][chosen[-1]])
     first, last = chosen[0][first], chosen[-1][last]
     turns = _turns(frames[0].spans[first], frames[-1].spans[last])
-    first, last, turns = (part[turns < _MOST_TURN] for part in (first, last, turns))
+    straight = turns < _MOST_TURN
+    first, last, turns = first[straight], last[straight], turns[straight]
     members = np.full((len(first), len(frames)), -1)
     if not len(first):
         return members, np.zeros(0)

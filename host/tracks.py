@@ -28,11 +28,13 @@ LONE_SNR = 10
 _KINDS = ("point", "streak")
 #: What moves less than this over a tracklet, in pixels, is at rest.
 _REST = 1.5
+#: Noise on a faint star's trail peaks at another place along it in each frame.
+_STAR_SLIP = 7.0
 
 
 @dataclass(eq=False)
 class _Track:
-    """One that is `spurious` holds a hot pixel's or a faint star's detections, so that no other takes them."""
+    """A `spurious` one holds a hot pixel's or a faint star's detections, so that no other takes them."""
 
     spurious: bool
     number: int | None = None
@@ -40,7 +42,10 @@ class _Track:
 
 @dataclass(eq=False)
 class _Frame(Generic[Key]):
-    """`rows` are the indices, in `detections`, of each kind's `sightings`. `shifts` are from the last frame."""
+    """`rows` are the indices, in `detections`, of each kind's `sightings`.
+
+    `shifts` say how far each reference moved since the frame before.
+    """
 
     key: Key
     time: float | None
@@ -70,7 +75,7 @@ class _Tracklet:
         places = np.array([frame.places[row] for frame, row in self.members])
         mostly_sure = sum(found.sure for found in detections) > len(detections) / 2
         step = places[-1] - places[0]
-        if self.star_drift is not None and abs(step - self.star_drift) < 2 * _REST and not mostly_sure:
+        if self.star_drift is not None and abs(step - self.star_drift) < _STAR_SLIP and not mostly_sure:
             return True
         if np.abs(places - places.mean()).max() > _REST:
             return False

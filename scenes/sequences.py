@@ -23,7 +23,7 @@ _STREAK_LENGTHS = (15.0, 35.0)
 
 @dataclass(frozen=True)
 class Exposure(Scene):
-    """`identities` number the targets in view. `time` is in exposures, and `pointing` is the mount's error."""
+    """`identities` number the targets in view. `time` is in exposures; `pointing` is the mount's error."""
 
     identities: NDArray[np.intp]
     time: float
@@ -101,7 +101,9 @@ def _star_field(
     )
 
 
-def _trails(middles: Places, velocities: Places | complex) -> NDArray[np.float64]:
+def _trails(
+    middles: NDArray[np.complexfloating], velocities: NDArray[np.complexfloating] | complex
+) -> NDArray[np.float64]:
     return np.column_stack([middles - velocities / 2, middles + velocities / 2]).view(np.float64)
 
 

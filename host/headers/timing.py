@@ -165,15 +165,15 @@ def _middle(stamps: list[Stamp], exposure: float | None, exposure_source: str) -
 
     if middle := _best(stamps, MIDDLE, exposure):
         # A finer start that bears it out gives the same time with more digits.
-        for start in stamps if exposure is not None else ():
-            finer = not start.julian and (middle.julian or start.step < middle.step)
-            from_start = start.instant + (exposure or 0) / 2
+        for stamp in stamps if exposure is not None else ():
+            finer = not stamp.julian and (middle.julian or stamp.step < middle.step)
+            from_start = stamp.instant + (exposure or 0) / 2
             if (
-                start.mark == START
+                stamp.mark == START
                 and finer
                 and 1e-4 < abs(from_start - middle.instant) < min(middle.step, 1)
             ):
-                return timing(from_start, start, needs_exposure=True)
+                return timing(from_start, stamp, needs_exposure=True)
         return timing(middle.instant, middle)
     start = _best(stamps, START, exposure)
     end = _best(stamps, END, exposure) if not start or exposure is None or _from_gps(start) else None

@@ -25,7 +25,8 @@ class Arrivals:
 
     def __init__(self, name: Path, marks: Iterable[Sequence[int]], progress: Progress, *, drop: bool) -> None:
         self._name, self._progress, self._drop = name, progress, drop
-        *self._earlier_start, self._last_done = next(iter(deque(marks, maxlen=1)), (None, 0, -1))
+        last: Sequence[int] = next(iter(deque(marks, maxlen=1)), (-1, 0, -1))
+        self._earlier_checksum, self._earlier_first, self._last_done = last
         self._start: tuple[int, int] | None = None
         self._index = self._last_done + 1
 
@@ -33,8 +34,8 @@ class Arrivals:
         """`arrived` is a Unix time."""
         if not self._start:
             checksum = zlib.crc32(image.tobytes())
-            if checksum == self._earlier_start[0]:
-                self._index = self._earlier_start[1]
+            if checksum == self._earlier_checksum:
+                self._index = self._earlier_first
                 self._progress.say(
                     f"{self._name}: the same frames as before; passing over those already done"
                 )

@@ -102,7 +102,7 @@ class FileSource:
             self._progress.remark(f"{error.filename}: {error.strerror}; still trying")
             return
         for name, sighting in self._waiting.items():
-            # A deleted file's inode may go to a new file. One that was not finished may grow, then be renamed.
+            # A deleted file's inode may go to a new file. An unfinished one may grow, then be renamed.
             heir = inodes.get(sighting.inode)
             renamed = heir == sighting.version if sighting.queued else heir is not None
             if name not in waiting and name not in done and not renamed:
@@ -147,7 +147,8 @@ class FileSource:
             return
         if problems:
             sighting.problem = problems[0]
-        elif part.stop is None and self._waiting.pop(str(part.path), None):
+        elif part.stop is None and str(part.path) in self._waiting:
+            del self._waiting[str(part.path)]
             self._done[str(part.path)] = sighting.version
             self._progress.unread -= 1
 

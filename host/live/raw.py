@@ -1,5 +1,6 @@
 """Raw frames, one after another with nothing between, from standard input or a pipe."""
 
+import io
 import sys
 import time
 from pathlib import Path
@@ -12,14 +13,14 @@ from ..pixels import check_size
 from .arrivals import Arrivals
 
 STANDARD_INPUT = Path("-")
-#: By FFmpeg's names: each one's sample type, and its colours if it has several.
+#: By FFmpeg's names.
 PIXEL_FORMATS = {
-    "gray16le": ("<u2",),
-    "gray16be": (">u2",),
-    "gray": ("u1",),
-    "grayf32le": ("<f4",),
-    "rgb24": ("u1", 3),
-    "rgb48le": ("<u2", 3),
+    "gray16le": "<u2",
+    "gray16be": ">u2",
+    "gray": "u1",
+    "grayf32le": "<f4",
+    "rgb24": "3u1",
+    "rgb48le": "<3u2",
 }
 
 
@@ -32,13 +33,12 @@ class RawSource:
                 f"--pixel-format must be one of {', '.join(PIXEL_FORMATS)}, not {pixel_format!r}"
             )
         check_size(*size[::-1])
-        kind, *colours = PIXEL_FORMATS[pixel_format]
-        self._path, self._kind, self._shape = path, np.dtype(kind), (*size[::-1], *colours)
+        self._path, self._kind, self._shape = path, np.dtype(PIXEL_FORMATS[pixel_format]), size[::-1]
 
     def feed(self, inbox: Inbox, arrivals: Arrivals) -> None:
         given = self._path == STANDARD_INPUT
         # A buffered reader's lock would stop Python from ending while this waits.
-        with open(sys.stdin.fileno() if given else self._path, "rb", buffering=0, closefd=not given) as file:
+        with io.FileIO(sys.stdin.fileno() if given else self._path, closefd=not given) as file:
             while not inbox.closed:
                 image = np.empty(self._shape, self._kind)
                 space = image.reshape(-1).view(np.uint8).data
@@ -46,8 +46,7 @@ class RawSource:
                     space = space[count:]
                 if space:
                     if got := image.nbytes - len(space):
-                        arrivals.miss(
-                            f"the last has {got:,} of its {image.nbytes:,} bytes; check --size and --pixel-format"
-                        )
+                        advice = "check --size and --pixel-format"
+                        arrivals.miss(f"the last has {got:,} of its {image.nbytes:,} bytes; {advice}")
                     return
                 arrivals.add(inbox, image, time.time())

@@ -85,7 +85,7 @@ class Ledger:
                 try:
                     fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 except BlockingIOError:
-                    self._file = self._file.close()
+                    self._file.close()
                     raise SkySieveError(f"{self._output}: another run is writing to it") from None
         return self._file
 

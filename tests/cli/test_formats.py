@@ -35,7 +35,7 @@ CUT = Detection("streak", 10, 80, 0.8, -0.5, 70, 20.5, 90, cut=True)
 SKY = WCS(fits.Header(TAN))
 #: The columns of Lewis's description, for angle format 2 at J2000.
 IOD_LINE = re.compile(
-    r"(?P<object>\d{5} \d\d \d{3}[A-Z ]{3}) (?P<station>\d{4}) [EGFPBT ] (?P<time>\d{17}) (?P<time_error>[1-9]\d) "
+    r"(?P<object>\d{5} \d\d \d{3}[A-Z ]{3}) (?P<station>\d{4}) [EGFPBT ] \d{17} [1-9]\d "
     r"25 (?P<h>[012]\d)(?P<m>[0-5]\d{4})(?P<sign>[-+])(?P<d>\d\d)(?P<dm>[0-5]\d{3}) (?P<error>[1-9]\d)"
 )
 

@@ -195,6 +195,16 @@ def test_raw_frames_are_numbered_on_after_a_restart_unless_they_are_a_replay(cap
     assert written() == [1, 2, 3, 7] and [row["frame"] for row in rows(text_of("out.csv"))] == list("0123")
 
 
+@pytest.mark.parametrize(
+    ("name", "kind", "colours"),
+    [("gray", "u1", 1), ("grayf32le", "<f4", 1), ("rgb24", "u1", 3), ("rgb48le", "<u2", 3)],
+)
+def test_raw_frames_come_in_several_pixel_formats(name, kind, colours):
+    np.dstack([(image(5) - 900) // 2] * colours).astype(kind).tofile("frames.raw")
+    assert main(["stream", "frames.raw", *RAW, "--pixel-format", name, "--out", "out.csv"]) == 0
+    assert written() == [5]
+
+
 @pytest.mark.parametrize("drop", [True, False])
 def test_frames_that_come_too_fast_wait_or_are_counted(capsys, monkeypatch, drop):
     def send():

@@ -14,7 +14,7 @@ from support.frames import sky_with
 
 @pytest.fixture(scope="module")
 def detector():
-    with Detector(threshold=0.9) as opened:
+    with Detector("fullres-lite", threshold=0.9, stars="trails") as opened:
         yield opened
 
 
@@ -44,7 +44,7 @@ def test_nothing_is_lost_or_doubled_at_seams_edges_and_corners(detector, shape):
 
 def test_an_object_on_the_outermost_pixel_is_seen_once_at_a_deep_threshold():
     points = [(0, 40), (127, 60), (50, 0), (80, 95)]
-    with Detector(threshold=DEEP_THRESHOLD) as detector:
+    with Detector("fullres-lite", threshold=DEEP_THRESHOLD, stars="trails") as detector:
         found = np.array([(d.x, d.y) for d in detector.detect(sky_with(points, snr=15))])
     assert (np.linalg.norm(found[:, None] - points, axis=2) < 3).sum(axis=0).tolist() == [1, 1, 1, 1]
 
@@ -54,7 +54,8 @@ def test_tiling_costs_at_most_a_hundredth_of_average_precision():
     scores = []
     for bundle in (Bundle.load("fullres-lite"), Bundle.load("fullres-lite").with_tile(1216, 1216)):
         with Detector(bundle, threshold=DEEP_THRESHOLD) as detector:
-            matches = match_frames(detector, [s.pixels for s in scenes], [s.targets for s in scenes])
+            found = detector.detect_many(scene.pixels for scene in scenes)
+            matches = match_frames(found, [scene.targets for scene in scenes], "points")
         scores.append(matches.average_precision())
     tiled, whole = scores
     assert whole > 0.7 and tiled >= whole - 0.01
@@ -83,7 +84,12 @@ def test_an_overflow_is_counted():
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"threshold": 50}, "from 0 to 1, not 50"), ({"engine": "gpu"}, "'gpu'; choose from cpu, fpga, rtl")],
+    [
+        ({"threshold": 50}, "from 0 to 1, not 50"),
+        ({"engine": "gpu"}, "'gpu'; choose from cpu, fpga, rtl"),
+        ({"stars": "streaks"}, "must be 'points' or 'trails', not 'streaks'"),
+        ({"dark": np.zeros(5)}, "the dark frame: a frame must be rows by columns"),
+    ],
 )
 def test_a_bad_option_is_named(options, message):
     with pytest.raises(SkySieveError, match=message):

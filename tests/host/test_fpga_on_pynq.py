@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -24,7 +25,8 @@ from skysieve.workflows.wheel import build_wheel
 from support import stand_in
 from support.board_python import board_environment
 from support.build_folders import CONFIGURATION, write_build
-from support.bundles import tiny_bundle
+from support.bundles import tiny_bundle, tiny_s3od
+from support.star_fields import Field
 
 REPOSITORY = Path(__file__).parents[2]
 FPGA0_CLK_CTRL, PL0_REF_CTRL = 0xF800_0170, 0xFF5E_00C0
@@ -132,7 +134,7 @@ def test_stream_gives_the_cpu_engines_rows(zynq, tiny_build, tmp_path, explicit)
     fits.writeto(tmp_path / "frames/one-tile.fits", simulate(0, width=64, height=40).pixels)
     tifffile.imwrite(tmp_path / "frames/large.tif", simulate(1, width=150, height=90).pixels)
     Image.fromarray(simulate(2, width=50, height=33).pixels).save(tmp_path / "frames/small.png")
-    stream = [REPOSITORY / "host/stream.py", "frames", "--threshold=0.02"]
+    stream = [REPOSITORY / "host/stream.py", "frames", "--threshold=0.02", "--stars=trails"]
     model = ["--model", build / "model.sieve"]
 
     expected = subprocess.check_output(
@@ -144,6 +146,28 @@ def test_stream_gives_the_cpu_engines_rows(zynq, tiny_build, tmp_path, explicit)
     assert len({row.split(",")[0] for row in expected.splitlines()[1:]}) == 3
     assert outcome.stdout == expected
     assert explicit or "fpga" in outcome.stderr
+
+
+@pytest.mark.full
+def test_the_build_that_suits_the_stars_is_loaded(zynq, tmp_path):
+    for name, bundle in (("for-points", tiny_bundle()), ("for-streaks", tiny_s3od())):
+        design = cached_design(bundle)
+        simulation = {"simulator": str(compile_simulator(design)), "design": str(design.folder)}
+        build = write_build(tmp_path / "builds" / name, replace(bundle, name=name))
+        (build / "simulation.json").write_text(json.dumps(simulation))
+    # Each frame has another size, so each is judged however fast the simulation runs.
+    for index, length in enumerate([20, 0, 20]):
+        fits.writeto(tmp_path / f"{index}.fits", Field(shape=(128, 128 + index)).stars(25, length).pixels())
+    frames = sorted(tmp_path.glob("*.fits"))
+    outcome = zynq.run(
+        "skysieve", "detect", *frames, "--threshold=1", design=design, cwd=tmp_path / "builds/for-points"
+    )
+    assert outcome.returncode == 0, outcome.stderr
+    assert re.findall("the board runs ([a-z-]+)", outcome.stderr) == [
+        "for-points",
+        "for-streaks",
+        "for-points",
+    ]
 
 
 def test_selftest_passes_and_gives_the_rate(zynq, tiny_build, tmp_path):

@@ -59,9 +59,15 @@ class SimulatedZynq(embedded_device.EmbeddedDevice):
     def shutdown(self):
         """PYNQ's asks the kernel about the design that is loaded."""
 
+    def download(self, bitstream, parser=None):
+        """A build folder that holds a simulation.json has a design of its own."""
+        own = Path(bitstream.bitfile_name).with_name("simulation.json")
+        self.loaded = json.loads(own.read_text()) if own.exists() else SETTINGS
+        super().download(bitstream, parser)
+
     def _xrt_download(self, data):
         self.record("at_load.json")
-        self.board = SimulatedBoard(Path(SETTINGS["simulator"]), Path(SETTINGS["design"]), stall=0.1)
+        self.board = SimulatedBoard(Path(self.loaded["simulator"]), Path(self.loaded["design"]), stall=0.1)
         self.board.inject(Fault[SETTINGS["fault"]])
 
     def allocate(self, shape, dtype, **options):
