@@ -45,18 +45,19 @@ def add_device_option(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     with needs_extra("train", "training"):
+        from ..models.devices import leads
         from ..workflows.training import train_model
 
         named = [f"{key}={getattr(options, key)}" for key in ("preset", "task") if getattr(options, key)]
-        print(
-            train_model(
-                options.model,
-                options.out,
-                device=options.device,
-                steps=options.steps,
-                data=options.data,
-                scale=options.scale,
-                changes=[*named, *options.set],
-            )
+        path = train_model(
+            options.model,
+            options.out,
+            device=options.device,
+            steps=options.steps,
+            data=options.data,
+            scale=options.scale,
+            changes=[*named, *options.set],
         )
+        if leads():
+            print(path)
     return 0

@@ -70,7 +70,9 @@ class Checkpoint:
                     group, name = key.split("/", 1)
                     groups[group][name] = file.get_tensor(key)
             recipe = parse_recipe(header["recipe"])
-            record = {"history": header["history"], "threshold": header.get("threshold")}
-            return cls(recipe, header["stage"], header["step"], **record, **groups)
+            stage, step, history = header["stage"], header["step"], header["history"]
+            return cls(
+                recipe, stage, step, groups["weights"], history, groups["optimizer"], header.get("threshold")
+            )
         except (OSError, KeyError, TypeError, ValueError, safetensors.SafetensorError) as error:
             raise SkySieveError(f"{path}: not a readable checkpoint ({error})") from error

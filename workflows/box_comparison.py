@@ -1,7 +1,6 @@
 """Box models at equal, small budgets: the paper's two networks, and compact S³OD with a part taken out."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,14 +8,12 @@ from typing import Any
 import numpy as np
 
 from ..host.errors import SkySieveError
-from ..models.cost import network_cost
 from ..models.devices import choose_device
-from ..models.recipe import Recipe, load_recipe
-from ..models.tasks.base import open_task
-from ..models.training import float_network, train
-from ..scenes.evaluation import DEEP_THRESHOLD
+from ..models.recipe import load_recipe
+from ..models.training import train
 from ..scenes.overhead.scoring import BoxMatches, match_boxes
 from ..scenes.overhead.sets import read_box_set, read_rgb
+from .reference import score
 from .results import Run, digest
 
 _COMPACT, _LARGE = {"train.steps": 2500}, {"train.steps": 700, "data.crop": 96}
@@ -38,13 +35,13 @@ def compare(data: Path, names: Sequence[str], results: Path, checkpoints: Path, 
     for name in sorted(set(names) - RUNS.keys()):
         raise SkySieveError(f"no run is named {name!r}; choose from {', '.join(RUNS)}")
     images = read_box_set(data, training=False).images
-    digests = [digest(read_rgb(image)[::8, ::8]) for image in images]
+    digests = [digest(read_rgb(image)) for image in images]
     for name in names or RUNS:
         if not (results / f"{name}.json").exists():
-            _run(name, data, digests, checkpoints, device).save(results / f"{name}.json")
+            _run(name, data, checkpoints, device).save(results / f"{name}.json")
     classes = read_box_set(data, training=True).classes
     truths = [image.boxes(classes) for image in images]
-    lines = []
+    lines: list[str] = []
     for group in GROUPS:
         runs = {}
         for path in filter(Path.exists, (results / f"{name}.json" for name in group)):
@@ -56,42 +53,13 @@ def compare(data: Path, names: Sequence[str], results: Path, checkpoints: Path, 
     return "\n".join(lines)
 
 
-def _run(
-    name: str, data: Path, digests: list[list[float]], checkpoints: Path, device_name: str | None
-) -> Run:
+def _run(name: str, data: Path, checkpoints: Path, device_name: str | None) -> Run:
     (model, changes), device = RUNS[name], choose_device(device_name)
     recipe = load_recipe(model, changes)
-    recipe = replace(recipe, name=name, data=recipe.data.fitted_to(data))
-    checkpoint = train(recipe, checkpoints / f"{name}.float.safetensors", device)
-    labelled, record = read_box_set(data, training=False), checkpoint.history["train"]
-    with closing(open_task(recipe).finder(float_network(checkpoint), device, recipe.data.scale)) as finder:
-        finder.threshold = DEEP_THRESHOLD
-        detections = list(finder.find_many(map(read_rgb, labelled.images)))
-    parameters, macs = network_cost(recipe)
-    return Run(
-        model=model,
-        settings=changes,
-        data=f"{labelled.part} of {labelled.source}",
-        device=", ".join(record["devices"]),
-        budget={
-            "steps": recipe.train.steps,
-            "batch": recipe.train.batch,
-            "side": recipe.data.crop,
-            "cpu_seconds": record["cpu_seconds"],
-            "seconds": record["seconds"],
-            "share": _pixels(recipe) / _pixels(load_recipe(model)),
-        },
-        seed=recipe.seed,
-        command=f"skysieve compare DATA {name}",
-        parameters=parameters,
-        macs_per_pixel=macs,
-        digests=digests,
-        detections=detections,
-    )
-
-
-def _pixels(recipe: Recipe) -> int:
-    return int(recipe.train.steps * recipe.train.batch * recipe.data.crop**2)
+    recipe = replace(recipe, data=recipe.data.fitted_to(data))
+    run = score(train(recipe, checkpoints / f"{name}.float.safetensors", device), "overhead", device, None)
+    # The report takes a run with settings for a variant of its model. The budget is recorded apart.
+    return replace(run, settings={} if name == model else changes, command=f"skysieve compare DATA {name}")
 
 
 def _table(runs: dict[str, tuple[Run, BoxMatches]]) -> Iterator[str]:

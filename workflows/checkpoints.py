@@ -24,7 +24,7 @@ def open_checkpoint(model: str | Path, *, device: str | None = None, scale: floa
     else:
         network = float_network(checkpoint)  # type: ignore[assignment]
     finder = open_task(checkpoint.recipe).finder(network, choose_device(device), scale)
-    finder.threshold = checkpoint.threshold or _bundles_threshold(checkpoint, path) or finder.threshold
+    finder.threshold = _bundles_threshold(checkpoint, path) or checkpoint.threshold or finder.threshold
     return finder
 
 

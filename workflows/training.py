@@ -8,11 +8,11 @@ from ..host.bundle import SUFFIX
 from ..host.errors import SkySieveError
 from ..host.pictures import check_scale
 from ..models.checkpoint import Checkpoint
-from ..models.devices import choose_device
+from ..models.devices import choose_device, leads
 from ..models.recipe import Recipe, load_recipe, parse_change
 from ..models.tasks import box_task
 from ..models.tasks.base import open_task
-from ..models.training import train
+from ..models.training import train, with_threshold
 
 
 def train_model(
@@ -31,7 +31,9 @@ def train_model(
     if data:
         recipe = replace(recipe, data=recipe.data.fitted_to(data))
     path = folder / f"{recipe.name}.float.safetensors"
-    train(recipe, path, choose_device(device))
+    trained = train(recipe, path, choose_device(device))
+    if leads() and trained.threshold is None and open_task(recipe).detects:
+        with_threshold(trained, choose_device(device)).save(path)
     return path
 
 

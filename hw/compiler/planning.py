@@ -81,7 +81,7 @@ class _Planner:
         return sorted({max(time, floor) for choices in times for time in choices})
 
     def cheapest(self, tile_cycles: int) -> list[Plan]:
-        widths = {}
+        widths: dict[str, int] = {}
         for group in self._groups.values():
             times = _group_times(group)
             roomy = [pe for pe, time in times.items() if OPERATOR_HEADROOM * time <= tile_cycles]

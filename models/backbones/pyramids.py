@@ -31,7 +31,7 @@ class ResNetFpn(nn.Module):
         super().__init__()
         widths = tuple(shape.width << stage for stage in range(len(shape.depths)))
         # Bottlenecks half as wide again as timm's own give the paper's count and cost.
-        self.body = ResNet(Bottleneck, shape.depths, 0, colours, channels=widths, base_width=96)
+        self.body = ResNet(Bottleneck, shape.depths, 0, colours, channels=widths, base_width=96)  # type: ignore[arg-type]
         self.pyramid = Pyramid([width * Bottleneck.expansion for width in widths], shape)
 
     def forward(self, frames: Tensor) -> Tensor:

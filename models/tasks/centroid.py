@@ -22,6 +22,7 @@ from . import paper_task
 CHIP = 32
 _PIXELS_A_CHIP = 512  # of a training scene; a chip of bilinear features has a quarter of a million values
 _MOST_CHIPS = 64
+_HEAD_GAIN = 128
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,9 @@ class Regressor(nn.Module):
             self.upsample = nn.Upsample(scale_factor=shape.stride, mode="bilinear")
             channels = shape.output_width
         self.head = nn.Linear(CHIP * CHIP * channels, 2)
-        nn.init.zeros_(self.head.weight)
+        # Adam moves every weight alike, so without this a step would move a wide head's answer by pixels.
+        self.gain = _HEAD_GAIN / self.head.in_features
+        self.head.weight.data = _centre_of_mass(channels) / self.gain
 
     def forward(self, inputs: tuple[Tensor, Tensor]) -> Tensor:
         """From frames, and the whole x and y of each of their chips, to each target's offset from those."""
@@ -54,8 +57,15 @@ class Regressor(nn.Module):
         frame = torch.arange(len(frames), device=frames.device).view(-1, 1, 1, 1)
         places = (frame * padded.shape[1] + y[..., None]) * padded.shape[2] + x[..., None, :]
         chips = padded.flatten(0, 2).index_select(0, places.flatten()).view(*centres.shape[:2], -1)
-        # Adam moves every weight alike, so without this a step would move a wide head's answer by pixels.
-        return self.head(chips).float() * (CHIP / chips.shape[2] ** 0.5) ** 2
+        return self.head(chips).float() * self.gain
+
+
+def _centre_of_mass(channels: int) -> Tensor:
+    """Weights to start from. They read a blob near the chip's middle, which the backbone learns to draw."""
+    y, x = torch.meshgrid(*[torch.arange(CHIP) - CHIP // 2] * 2, indexing="ij")
+    ramps = torch.stack([x, y]) * torch.exp(-(x**2 + y**2) / 32)
+    signs = (-1) ** torch.arange(channels)
+    return (0.05 / channels**0.5 * ramps[..., None] * signs).flatten(1)
 
 
 class Task(paper_task.PaperTask):

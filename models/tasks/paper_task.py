@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -83,10 +83,11 @@ class PaperTask(BaseTask):
         recipe = self.recipe
         if not recipe.data.pretraining:
             return None
+        common = {part.name: getattr(recipe.data, part.name) for part in fields(Data)}
         return replace(
             recipe,
             task="autoencoder",
-            data=replace(recipe.data, pretraining=0.0),
+            data=replace(Data(**common), pretraining=0.0),
             train=replace(recipe.train, steps=max(round(recipe.train.steps * recipe.data.pretraining), 1)),
             seed=recipe.seed + _PRETRAINING_SEED,
         )
@@ -108,7 +109,7 @@ class PaperTask(BaseTask):
         if workers:
             batches[first_step]  # compiles the simulator once, before the workers fork
         steps = range(first_step, schedule.steps)
-        for batch in DataLoader(batches, None, sampler=steps, num_workers=workers, pin_memory=on_gpu):  # type: ignore[arg-type,var-annotated]
+        for batch in DataLoader(batches, None, sampler=steps, num_workers=workers, pin_memory=on_gpu):  # type: ignore[arg-type]
             frames, *labels = (part.to(device, non_blocking=True) for part in batch)
             yield frames.contiguous(memory_format=torch.channels_last), labels
 

@@ -16,11 +16,11 @@ from .sources import IGNORED, Source
 
 Window = tuple[int, int, int, int]
 
-_MOSAICS, _PART_FILLED, _ON_AN_OBJECT, _FREELY_TURNED, _GREY = 0.7, 0.2, 0.6, 0.5, 0.05  # shares
-_ZOOM, _STRETCH = math.log(1.4), math.log(1.1)
+_MOSAICS, _PART_FILLED, _ON_AN_OBJECT, _FREELY_TURNED, _GREY = 0.7, 0.15, 0.55, 0.5, 0.03  # shares
+_ZOOMS, _STRETCH = (math.log(0.6), 0, math.log(1.35)), math.log(1.1)
 _LEARNED, _NOTICED = 0.65, 0.1  # of a box's area, where a piece's edge cuts it
-_PIXELS_PER_PASTE, _SPOTS_PER_PASTE, _FEATHER = 72**2, 8, 2
-_MATCHING_GROUND = 30  # levels of any colour
+_PIXELS_PER_PASTE, _SPOTS_PER_PASTE, _FEATHER = 88**2, 8, 2
+_MATCHING_GROUND = 20  # levels of any colour
 _AROUND = np.array(list(product((0, -1, 1), repeat=2)))[:, None]  # a place and its eight neighbours
 _FLIPS = 1 - 2 * np.abs(_AROUND)
 
@@ -79,7 +79,7 @@ class Cropper:
             source, index = self._object(rng)
             anchor, spot = source.centres[index], corner + sides * rng.uniform(0.1, 0.9, 2)
         else:
-            source = self._sources[rng.integers(len(self._sources))]
+            source = self._sources[int(rng.integers(len(self._sources)))]
             anchor, spot = source.rgb.shape[1::-1] * rng.uniform(0.1, 0.9, 2), corner + sides / 2
         if self._augment:
             turn, colours = _turn(rng), _colours(rng)
@@ -101,9 +101,8 @@ class Cropper:
         half = _half_sides(turn, source.spreads[index])
         reach = half + _FEATHER
         spots = reach + rng.random((_SPOTS_PER_PASTE, 2)) * (frame - 2 * reach - 1)
-        free = ~((spots[:, None] + half > boxes[:, :2]) & (spots[:, None] - half < boxes[:, 2:4])).all(2).any(
-            1
-        )
+        overlaps = (spots[:, None] + half > boxes[:, :2]) & (spots[:, None] - half < boxes[:, 2:4])
+        free = ~np.any(overlaps[..., 0] & overlaps[..., 1], axis=1)
         if (2 * reach + 1 > frame).any() or not free.any():
             return np.empty((0, 5))
         spots = spots[free]
@@ -124,7 +123,7 @@ def _turn(rng: np.random.Generator) -> Floats:
     """Right angles keep boxes exact."""
     angle = rng.uniform(0, 4) if rng.random() < _FREELY_TURNED else rng.integers(4)
     cos, sin = math.cos(angle * math.pi / 2), math.sin(angle * math.pi / 2)
-    zoom, stretch = math.exp(rng.triangular(-_ZOOM, 0, _ZOOM)), math.exp(rng.uniform(-_STRETCH, _STRETCH))
+    zoom, stretch = math.exp(rng.triangular(*_ZOOMS)), math.exp(rng.uniform(-_STRETCH, _STRETCH))
     across, down = zoom * stretch * (1 if rng.random() < 0.5 else -1), zoom / stretch
     return np.array([[cos * across, -sin * down], [sin * across, cos * down]])
 

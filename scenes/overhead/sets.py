@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -52,7 +53,7 @@ def hold_back(
     order = np.lexsort(~by_rarity.T[::-1])
     held = np.zeros(len(images), bool)
     held[order] = np.diff(np.floor(np.arange(len(images) + 1) * share + 0.49)) > 0
-    return [images[i] for i in np.flatnonzero(~held)], [images[i] for i in np.flatnonzero(held)]
+    return list(compress(images, ~held)), list(compress(images, held))
 
 
 def fingerprint(images: Sequence[LabelledImage]) -> str:

@@ -29,7 +29,7 @@ Row = dict[str, Any]
 
 
 def colours(models: list[Row]) -> dict[str, str]:
-    chosen = {}
+    chosen: dict[str, str] = {}
     for side, palette in _COLOURS.items():
         own = (row for row in models if row["side"] == side)
         chosen |= {row["name"]: palette[number % len(palette)] for number, row in enumerate(own)}

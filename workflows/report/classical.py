@@ -1,4 +1,4 @@
-"""The classical detector: `sep` on a destriped frame, with cuts on shape that are tuned on validation scenes."""
+"""The classical detector: `sep` on a destriped frame, with cuts on shape tuned on validation scenes."""
 
 import time
 from collections.abc import Mapping

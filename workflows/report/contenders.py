@@ -15,7 +15,7 @@ from .benches import Bench
 from .entries import Entry, run_finder
 from .scores import Score, score
 
-#: A folded network takes minutes to simulate on a whole tile, so one this dear gets a design with small tiles.
+#: A folded network takes minutes to simulate on a whole tile, so one this dear gets small tiles.
 _DEAR_MACS_PER_PIXEL, _SMALL_TILE = 20_000, 128
 
 

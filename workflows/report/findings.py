@@ -76,7 +76,10 @@ def backbone_findings(evidence: Evidence) -> list[dict[str, Any]]:
             "their mean AP less its own", "streaks", _LARGE, [_FULLRES],
         ),
         *(
-            finding(f"XCiT does best on {task}", "its AP less the other five's mean", task, ["xcit"], [_FULLRES, *_LARGE[:-1]])
+            finding(
+                f"XCiT does best on {task}", "its AP less the other five's mean",
+                task, ["xcit"], [_FULLRES, *_LARGE[:-1]],
+            )
             for task in ("points", "streaks")
         ),
         finding(

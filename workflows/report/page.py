@@ -38,7 +38,7 @@ def _for_json(value: Any) -> Any:
 def _short(value: float | None) -> str:
     """Three digits, with K or M."""
     if not value:
-        return "–"
+        return "\N{EN DASH}"
     rounded = float(f"{value:.3g}")
     unit, suffix = (1e6, "M") if rounded >= 1e6 else (1e3, "K") if rounded >= 1e3 else (1, "")
     return f"{rounded / unit:g}{suffix}"

@@ -1,4 +1,4 @@
-"""What was recorded on a real board: a table from `skysieve detect`, and the output of `skysieve selftest`."""
+"""What was recorded on a real board: a table from `skysieve detect`, and what `selftest` printed."""
 
 import csv
 import io
@@ -52,8 +52,8 @@ def _row(cells: dict[str, str]) -> tuple[PurePosixPath, int, Detection]:
 def recorded_entry(path: Path, rows: Rows, bench: Bench) -> Entry | None:
     """None if the table has nothing of the bench's kind. A frame with no row had no detection."""
     by_name = defaultdict(list)
-    for number, (file, index) in enumerate(bench.places):
-        by_name[file.name, index].append(number)
+    for number, (place, index) in enumerate(bench.places):
+        by_name[place.name, index].append(number)
     found = [Detections() for _ in bench.places]
     own = [row for row in rows if row[2].kind in bench.kinds]
     for file, index, detection in own:
