@@ -10,7 +10,7 @@ export DATA SCALE MODEL BOARD WIDTH HEIGHT FLOW NWPU
 BUILD = $(BIN)/skysieve build --model "$$MODEL" --board "$$BOARD" \
 	$(if $(WIDTH),--width "$$WIDTH") $(if $(HEIGHT),--height "$$HEIGHT") $(if $(FLOW),--flow "$$FLOW")
 
-.PHONY: demo test test-full lint train sim bitstream report gpu-results
+.PHONY: demo test test-full lint train sim bitstream report bench gpu-results
 
 demo: .venv/has-base
 	$(BIN)/skysieve simulate --out build/demo --seed 4 --overwrite
@@ -43,6 +43,9 @@ bitstream: .venv/has-hw
 
 report: .venv/has-hw .venv/has-report
 	$(BIN)/skysieve report --overwrite --rtl-frames 2 $(if $(NWPU),--overhead "$$NWPU")
+
+bench: .venv/has-hw .venv/has-report
+	$(BIN)/skysieve bench --overwrite $(if $(NWPU),--data "$$NWPU") $(OPTIONS)
 
 # This one installs nothing: it runs the checkout on the machine's own PyTorch, as a GPU host may be offline.
 gpu-results:

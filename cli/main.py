@@ -18,6 +18,7 @@ COMMANDS = (
     "selftest",
     "reference",
     "report",
+    "bench",
 )
 
 

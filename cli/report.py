@@ -1,11 +1,11 @@
 """Write a page that sets the FPGA's models beside float ones, on seeded frames or on your own."""
 
 import argparse
-import logging
 from pathlib import Path
 
 from ..host.errors import SkySieveError, needs_extra
 from ..host.files import refuse_existing
+from .progress import show_progress
 from .train import add_device_option
 
 _AS_GIVEN = ("path", "recorded", "overhead", "results", "frames", "rtl_frames", "scale", "device")
@@ -66,9 +66,7 @@ def run(options: argparse.Namespace) -> int:
 
         for name in (page.PAGE, page.FIGURES):
             refuse_existing(options.out / name, overwrite=options.overwrite)
-        progress = logging.getLogger(figures.__package__)
-        progress.setLevel(logging.INFO)
-        progress.handlers = [logging.StreamHandler()]
+        show_progress()
         request = figures.Request(
             **{name: getattr(options, name) for name in _AS_GIVEN},
             models=options.model,

@@ -1,34 +1,55 @@
-"""Write simulated frames as FITS, with a truth.json."""
+"""Write simulated frames as FITS, with a truth.json, or add simulated targets to your own."""
 
 import argparse
 from pathlib import Path
 
 from ..host.errors import SkySieveError
 
+_WHOLE_SCENE = ("mix", "width", "height")
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR")
-    parser.add_argument("--count", type=int, default=1, help="frames to write (default: 1)")
-    parser.add_argument("--seed", type=int, default=0, help="default: 0")
-    parser.add_argument("--task", default="points", help="points (default) or streaks")
-    parser.add_argument("--mix", default="paper", help="paper (default); camera or sidereal for real cameras")
-    parser.add_argument("--width", type=int, default=512, help="default: 512")
-    parser.add_argument("--height", type=int, default=512, help="default: 512")
-    parser.add_argument("--overwrite", action="store_true", help="replace files that exist")
+    add = parser.add_argument
+    add("--out", type=Path, required=True, metavar="DIR")
+    add("--count", type=int, help="frames to write (default: 1, or all of --into)")
+    add("--seed", type=int, default=0, help="default: 0")
+    add("--task", default="points", help="points (default) or streaks")
+    add("--mix", help="paper (default); camera or sidereal for real cameras")
+    add("--width", type=int, help="default: 512")
+    add("--height", type=int, help="default: 512")
+    add("--into", type=Path, metavar="PATH", help="add targets to these frames, and simulate nothing else")
+    add("--fwhm", type=float, metavar="PIXELS", help="of the targets, with --into (default: a wide range)")
+    add("--overwrite", action="store_true", help="replace files that exist")
 
 
 def run(options: argparse.Namespace) -> int:
+    from itertools import islice
+
     from tqdm import tqdm
 
+    from ..scenes.injection import injected_scenes
     from ..scenes.labelled import write_set
     from ..scenes.simulator import simulate
 
-    if options.count < 1 or options.seed < 0:
+    if options.seed < 0 or (options.count is not None and options.count < 1):
         raise SkySieveError("--count must be 1 or more, and --seed 0 or more")
-    settings = {name: getattr(options, name) for name in ("mix", "task", "width", "height")}
-    indices = tqdm(range(options.count), unit=" frames", disable=None, leave=False)
-    write_set(
-        options.out, (simulate((options.seed, i), **settings) for i in indices), overwrite=options.overwrite
+    given = {name: getattr(options, name) for name in _WHOLE_SCENE if getattr(options, name) is not None}
+    if options.into:
+        if given:
+            raise SkySieveError(f"--into takes its frames as they are, so it takes no --{next(iter(given))}")
+        if options.out.resolve() in (
+            options.into.resolve(),
+            options.into.is_file() and options.into.resolve().parent,
+        ):
+            raise SkySieveError("--out must be another folder than --into, or it could replace your frames")
+        scenes = injected_scenes(options.into, options.seed, task=options.task, fwhm=options.fwhm or 0)
+    elif options.fwhm is not None:
+        raise SkySieveError("--fwhm goes with --into")
+    else:
+        scenes = (simulate((options.seed, i), task=options.task, **given) for i in range(options.count or 1))
+    shown = tqdm(
+        islice(scenes, options.count), total=options.count, unit=" frames", disable=None, leave=False
     )
+    write_set(options.out, shown, overwrite=options.overwrite)
     print(options.out)
     return 0

@@ -31,7 +31,7 @@ def add_stage_options(parser: argparse.ArgumentParser) -> None:
         "--data",
         type=Path,
         metavar="PATH",
-        help="for a box model: labelled images in NWPU, COCO or YOLO form",
+        help="your camera's frames, or for a box model labelled images in NWPU, COCO or YOLO form",
     )
     add_device_option(parser)
     parser.add_argument("--steps", type=int, help="train for this many steps instead of the recipe's")

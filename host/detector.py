@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import compress, groupby
 from pathlib import Path
@@ -101,6 +101,15 @@ class Detector:
             models = self._lineup.ready(finds)
             for frame, found in _run(models, frames):
                 yield found[0] if finds == ("boxes",) else self._report(frame, models, found)
+
+    def frame_maker(self, shape: tuple[int, int]) -> Callable[[], NDArray[np.uint16]]:
+        """A function, for any thread, that gives an empty frame to fill and then to detect in.
+
+        On a board, a frame of the build's own size lies in the DMA's memory, and so is never copied.
+        """
+        finder = self._lineup.models[0].finder
+        pool = finder.frame_pool(shape) if isinstance(finder, BundleFinder) else None
+        return pool.lend if pool else lambda: np.empty(shape, np.uint16)
 
     def close(self) -> None:
         self._lineup.close()

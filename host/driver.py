@@ -13,6 +13,7 @@ from .bundle import Bundle
 from .engine import Tile
 from .errors import SkySieveError
 from .events import EVENT, TileEvents
+from .frame_pool import FramePool
 from .port import Buffer, Port
 from .registers import Register, Status
 
@@ -28,6 +29,8 @@ SLACK_CYCLES = 200_000
 class _Slot:
     pixels: Buffer
     events: Buffer
+    #: Keeps a frame of the pool from being lent again while the fabric reads it.
+    frame: object = None
 
 
 class Driver:
@@ -40,6 +43,7 @@ class Driver:
         self._port, self._bundle = port, bundle
         self._in_flight: deque[_Slot] = deque()
         self._slots: list[_Slot] = []
+        self._pool: FramePool | None = None
         self._loaded = 0
         self._settings: tuple[int, int] | None = None
         self._needs_reset = True
@@ -60,6 +64,11 @@ class Driver:
                 yield events
                 if self._turn is not turn:
                     raise SkySieveError("this run cannot go on: its engine was closed or began another")
+
+    def frame_pool(self) -> FramePool:
+        """Frames in the DMA's memory. A tile that is one of them is not copied."""
+        self._pool = self._pool or FramePool(self._port, self._bundle.tile.shape)
+        return self._pool
 
     def cycles_per_tile(self, tiles: Sequence[Tile], threshold: int) -> float:
         return self.timed_run(tiles, threshold)[1]
@@ -86,6 +95,7 @@ class Driver:
             self._closed, self._turn = True, None
             self._abandon()
             self._slots.clear()
+            self._pool = None
             self._port.close()
 
     def _check_design(self) -> None:
@@ -163,7 +173,10 @@ class Driver:
             raise ValueError(f"a tile's pixels must have the shape {shape}, not {tile.pixels.shape}")
         slot = self._slots[self._loaded % len(self._slots)]
         self._loaded += 1
-        np.copyto(slot.pixels.data.view("<u2").reshape(shape), tile.pixels, casting="safe")
+        if self._pool and (buffer := self._pool.buffer_of(tile.pixels)):
+            slot = _Slot(buffer, slot.events, tile.pixels)
+        else:
+            np.copyto(slot.pixels.data.view("<u2").reshape(shape), tile.pixels, casting="safe")
         slot.pixels.flush()
         return slot
 

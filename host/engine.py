@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from .errors import SkySieveError
+from .errors import SkySieveError, check_name
 from .events import TileEvents
 
 
@@ -37,8 +37,7 @@ class Engine(Protocol):
 def open_engine(name: str, *model: Any, **options: Any) -> Any:
     """An Engine, from a bundle. Only `torch` differs: it makes a whole Finder, from a checkpoint."""
     engines = entry_points(group="skysieve.engines")
-    if name not in engines.names:
-        raise SkySieveError(f"no engine is named {name!r}; choose from {', '.join(sorted(engines.names))}")
+    check_name("engine", name, sorted(engines.names))
     try:
         return engines[name].load()(*model, **options)
     except ModuleNotFoundError as error:

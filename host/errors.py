@@ -1,11 +1,16 @@
 """Failures that the user can act on. Commands print these as one line, with no traceback."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 
 class SkySieveError(Exception):
     """Its message names the cause and, where there is one, the cure."""
+
+
+def check_name(what: str, name: str, known: Collection[str]) -> None:
+    if name not in known:
+        raise SkySieveError(f"no {what} is named {name!r}; choose from {', '.join(known)}")
 
 
 @contextmanager

@@ -12,10 +12,12 @@ from numpy.typing import ArrayLike, NDArray
 from .boxes import BoxDecoder
 from .bundle import SUFFIX, Bundle
 from .detections import Detection, Detections
+from .driver import Driver
 from .engine import Engine, Tile, open_engine
 from .errors import SkySieveError
 from .events import Floats, logit_threshold
 from .fpga import built_bundle, on_board
+from .frame_pool import FramePool
 from .points import PointDecoder
 from .streaks import StreakDecoder
 from .tiling import Placement, place_tiles
@@ -81,6 +83,11 @@ class BundleFinder:
             ]
             dropped = sum(result.found - len(result.events) for result in found)
             yield Detections(decoder.detections(np.concatenate(rows), shape, threshold), dropped)
+
+    def frame_pool(self, shape: tuple[int, int]) -> FramePool | None:
+        """None unless the engine's DMA can take such 16-bit frames as they are."""
+        fits = self.bundle.conditioner and shape == self.bundle.tile.shape
+        return self._engine.frame_pool() if fits and isinstance(self._engine, Driver) else None
 
     def close(self) -> None:
         self._engine.close()

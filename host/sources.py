@@ -43,7 +43,7 @@ class Sources:
 
 def find_sources(patch: NDArray[np.uint16], corner: complex = 0j) -> Sources:
     """`corner` is the place of the patch's first pixel."""
-    clean = despiked(patch)
+    clean = despiked(patch.copy())  # DMA memory is not cached, and this reads each pixel many times
     sigmas = np.pad(sky_map(clean), _MARGIN)
     peaks = _peaks(sigmas)
     step = max(-(-(len(peaks) - _BRIGHTEST) // _SAMPLED), 1)

@@ -10,10 +10,12 @@ from .configuration import CONFIGURATION, configuration
 from .design import RTL, Design
 
 
-def generate_design(bundle: Bundle, board: Board, folder: Path, *, dsp: bool = False) -> Design:
-    """Write every source of `sieve_accelerator` into `folder`. With `dsp`, folded layers use DSP blocks."""
+def generate_design(
+    bundle: Bundle, board: Board, folder: Path, *, dsp: bool = False, unroll: bool = True
+) -> Design:
+    """Write every source of `sieve_accelerator` into `folder`. The options are `compile_network`'s."""
     folder.mkdir(parents=True, exist_ok=True)
-    network = compile_network(bundle, board, folder, dsp=dsp)
+    network = compile_network(bundle, board, folder, dsp=dsp, unroll=unroll)
     (folder / CONFIGURATION).write_text(
         configuration(bundle, axi_data_width=board.axi_data_width, cycles_per_tile=network.cycles_per_tile)
     )

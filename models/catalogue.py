@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-from ..host.errors import SkySieveError
+from ..host.errors import check_name
 
 #: Each has `Shape`, the dataclass of a recipe's [shape], and `Network(shape, purpose)`.
 NETWORKS = {
@@ -35,6 +35,5 @@ def task_module(name: str) -> Any:
 
 
 def _module(what: str, name: str, modules: dict[str, str]) -> Any:
-    if not isinstance(name, str) or name not in modules:
-        raise SkySieveError(f"no {what} is named {name!r}; choose from {', '.join(modules)}")
+    check_name(what, str(name), modules)
     return import_module(modules[name], __package__)

@@ -47,7 +47,8 @@ def fit(
     shared = team.sharing(network, device)
     torch.backends.cudnn.benchmark = True
     optimizer = _optimizer(network, schedule, state)
-    pruner = recipe.weights.keep and Pruner(network, recipe.weights.keep if in_float else 0)
+    keep = recipe.weights.keep if in_float else recipe.weights.keep_quantized
+    pruner = recipe.weights.keep and Pruner(network, keep)
     record = state.history.setdefault(state.stage, {"devices": [], "seconds": 0})
     machine = device_name(device) if team.size == 1 else f"{team.size} × {device_name(device)}"
     record["devices"] = sorted({*record["devices"], machine})

@@ -8,7 +8,8 @@ from typing import Any, get_args, get_origin, get_type_hints
 
 import tomllib
 
-from ..host.errors import SkySieveError
+from ..host.bundle import shipped_models
+from ..host.errors import SkySieveError, check_name
 from ..host.settings import ConditionerSettings
 from .catalogue import network_module, task_module
 
@@ -32,20 +33,32 @@ class Schedule:
 
 @dataclass(frozen=True)
 class Weights:
-    """`keep` is how many weights survive pruning, 0 for all. Powers of two cost one adder each."""
+    """`keep` is how many weights survive pruning, 0 for all; quantised training goes on to `keep_quantized`.
+
+    Powers of two cost one adder each. The first `fine_layers` take every 4-bit value all the same.
+    """
 
     keep: int = 0
     powers_of_two: bool = False
     head_bits: int = 4
+    fine_layers: int = 0
+    keep_quantized: int = 0
 
     def __post_init__(self) -> None:
-        if self.keep < 0 or not 4 <= self.head_bits <= 7:
-            raise SkySieveError("keep must not be negative, and head_bits must be from 4 to 7")
+        if min(self.keep, self.fine_layers) < 0 or not 4 <= self.head_bits <= 7:
+            raise SkySieveError(
+                "keep and fine_layers must not be negative, and head_bits must be from 4 to 7"
+            )
+        if not 0 <= self.keep_quantized <= self.keep:
+            raise SkySieveError("keep_quantized must be from 0 to keep")
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """`shape` is the Shape of the `network`, and `data` the Data of the `task`: see the catalogue."""
+    """`shape` is the Shape of the `network`, and `data` the Data of the `task`: see the catalogue.
+
+    `start` names a shipped model, whose weights training goes on from.
+    """
 
     name: str
     shape: Any
@@ -57,6 +70,7 @@ class Recipe:
     seed: int = 0
     network: str = "fullres"
     task: str = "points"
+    start: str = ""
 
 
 def shipped_recipes() -> dict[str, Path]:
@@ -73,10 +87,10 @@ def load_recipe(model: str | Path, changes: Mapping[str, Any] = {}) -> Recipe:
     if not path.is_file():
         raise SkySieveError(f"{model}: neither a recipe file nor a shipped recipe ({', '.join(shipped)})")
     try:
-        table = {"name": path.stem, **tomllib.loads(path.read_text("utf-8-sig"))}
+        table = {"name": path.stem, **_read_table(path)}
         for key, value in changes.items():
             table = _merged(table, reduce(lambda inner, name: {name: inner}, key.split(".")[::-1], value))
-        return parse_recipe(_on_preset(table))
+        return parse_recipe(_on_preset(_on_start(table)))
     except UnicodeDecodeError as error:
         raise SkySieveError(f"{path}: not UTF-8 text, which TOML requires") from error
     except (SkySieveError, tomllib.TOMLDecodeError) as error:
@@ -94,16 +108,31 @@ def parse_change(text: str) -> tuple[str, Any]:
         return key, value
 
 
+def _read_table(path: Path) -> dict[str, Any]:
+    return tomllib.loads(path.read_text("utf-8-sig"))
+
+
+def _on_start(table: dict[str, Any]) -> dict[str, Any]:
+    """What a recipe with a `start` leaves out comes from that model's."""
+    if not (start := table.get("start")):
+        return table
+    check_name("shipped model", str(start), shipped_models())
+    base = _read_table(shipped_recipes()[start])
+    for key in ("network", "task", "shape"):
+        if _merged(base.get(key), table.get(key, base.get(key))) != base.get(key):
+            raise SkySieveError(f"a recipe that starts from {start} cannot change its {key}")
+    return dict(_merged(base, table))
+
+
 def _on_preset(table: dict[str, Any]) -> dict[str, Any]:
     """What a recipe with a `preset` leaves out comes from there."""
     if "preset" not in table:
         return table
     name, presets = str(table.pop("preset")), {path.stem: path for path in sorted(RECIPES.glob("presets/*"))}
-    if name not in presets:
-        raise SkySieveError(f"no preset is named {name!r}; choose from {', '.join(presets)}")
+    check_name("preset", name, presets)
     if table.get("network") != "backbone":
         raise SkySieveError("presets are for the paper's backbones; that of fullres is fullres-paper")
-    preset = tomllib.loads(presets[name].read_text("utf-8"))
+    preset = _read_table(presets[name])
     common = {key: preset[key] for key in ("data", "train")}
     return _merged(_merged(common, preset.get(str(table.get("task")), {})), table)
 

@@ -8,7 +8,8 @@ from pathlib import Path
 import torch
 from torch import nn
 
-from .checkpoint import Checkpoint
+from ..host.errors import SkySieveError
+from .checkpoint import Checkpoint, shipped_checkpoint
 from .loop import fit
 from .recipe import Recipe
 from .tasks.base import open_task
@@ -19,6 +20,11 @@ def train(recipe: Recipe, path: Path, device: torch.device, stop_at: float = mat
     torch.manual_seed(recipe.seed)
     task = open_task(recipe)
     network, history = task.network(), {}
+    if recipe.start:
+        start = Checkpoint.load(shipped_checkpoint(recipe.start, "float"))
+        if open_task(start.recipe).purpose != task.purpose:
+            raise SkySieveError(f"{recipe.start} finds other classes than these; leave out `start`")
+        network.load_state_dict(start.weights)
     if first := task.pretraining():
         pretrained = train(first, path.with_suffix(".pretraining" + path.suffix), device, stop_at)
         if not pretrained.finished:

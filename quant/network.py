@@ -130,7 +130,8 @@ def quantised_form(network: nn.Module, weights: Weights, purpose: Purpose) -> fx
         inputs, (input_step, *_) = zip(*(twins[argument] for argument in node.args), strict=True)
         if isinstance(part, Layer):
             number = next(layer_numbers)
-            sums = call(f"conv{number}", _folded(part, input_step, weights.powers_of_two), *inputs)
+            coarse = weights.powers_of_two and number >= weights.fine_layers
+            sums = call(f"conv{number}", _folded(part, input_step, coarse), *inputs)
             activation = QuantReLU(
                 bit_width=ACTIVATION_BITS,
                 scaling_impl_type=ScalingImplType.CONST,

@@ -73,7 +73,7 @@ def _real_camera(rng: np.random.Generator, shape: tuple[int, int], task: str, cr
     level = log_uniform(rng, 20, 2e4)
     sensor = _camera_sensor(rng, shape, level)
     noise = float(np.sqrt(sensor.variance(level)))
-    psf = _camera_psf(rng)
+    psf = camera_psf(rng)
     width = _psf_width(psf)
 
     star_length = log_uniform(rng, 8, 45) if rng.random() < 0.85 else log_uniform(rng, 45, 250)
@@ -81,13 +81,7 @@ def _real_camera(rng: np.random.Generator, shape: tuple[int, int], task: str, cr
     # Star counts rise as a power law towards the faint end, down into the noise.
     ridge_snr = (0.2 * (1 - rng.random(stars)) ** -rng.uniform(0.7, 1.7)).clip(max=2e4)
 
-    targets = _count(rng, rng.uniform(40, 120) * crowding, shape)
-    lengths = rng.uniform(*TARGET_LENGTHS[task], targets)
-    if task == "points":
-        lengths *= np.where(rng.random(targets) < 0.6, rng.uniform(0, 0.3, targets), 1)
-    peak_snr = np.where(
-        rng.random(targets) < 0.8, log_uniform(rng, 1.8, 15, targets), log_uniform(rng, 15, 500, targets)
-    )
+    lengths, peak_snr = camera_targets(rng, shape, task, crowding)
     scintillation = np.convolve(rng.normal(0, 1, 4099), np.hanning(7) / 1.5, "same")
     return Conditions(
         sky=_camera_sky(rng, shape, level, noise),
@@ -98,6 +92,19 @@ def _real_camera(rng: np.random.Generator, shape: tuple[int, int], task: str, cr
         target_fluxes=peak_snr * noise * width * np.hypot(width, lengths),
         target_lengths=lengths,
         flicker=np.exp(rng.choice([0, 0.05, 0.1, 0.2]) * scintillation),
+    )
+
+
+def camera_targets(
+    rng: np.random.Generator, shape: tuple[int, int], task: str, crowding: float
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Their lengths and peak SNRs."""
+    targets = _count(rng, rng.uniform(40, 120) * crowding, shape)
+    lengths = rng.uniform(*TARGET_LENGTHS[task], targets)
+    if task == "points":
+        lengths *= np.where(rng.random(targets) < 0.6, rng.uniform(0, 0.3, targets), 1)
+    return lengths, np.where(
+        rng.random(targets) < 0.8, log_uniform(rng, 1.8, 15, targets), log_uniform(rng, 15, 500, targets)
     )
 
 
@@ -153,7 +160,7 @@ def _psf_width(psf: Psf) -> float:
     return float(2.5 * np.hypot(psf[0, 1], 0.29) / np.sqrt(psf[0, 0]))
 
 
-def _camera_psf(rng: np.random.Generator) -> Psf:
+def camera_psf(rng: np.random.Generator) -> Psf:
     sigma = log_uniform(rng, 0.3, 0.7) if rng.random() < 0.5 else log_uniform(rng, 0.7, 2.0)
     stretch = np.exp(rng.normal(0, 0.1))
     halo = rng.uniform(0.05, 0.4)  # seeing and scatter, as in a Moffat profile

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 #: A PSF is a sum of Gaussians, one row each: share of the light, σx, σy, x offset, y offset.
 Psf = NDArray[np.float64]
 
+FWHM_SIGMAS = 2.355
 _PHASES = 32  # positions tabulated within a pixel
 
 

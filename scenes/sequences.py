@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from ..host.errors import SkySieveError
+from ..host.errors import check_name
 from .draws import log_uniform
 from .mixes import MIXES, Conditions
 from .optics import draw_trails, peak_pixels
@@ -46,8 +46,7 @@ def simulate_sequence(
 
     Each target has a steady velocity and a peak SNR from `snrs`, and is in view half way through.
     """
-    if mount not in MOUNTS:
-        raise SkySieveError(f"no mount is named {mount!r}; choose from {', '.join(MOUNTS)}")
+    check_name("mount", mount, MOUNTS)
     rng, shape = np.random.default_rng(seed), (height, width)
     conditions = MIXES[mix](rng, shape, "points", 1)
     times = np.cumsum(rng.uniform(1.1, 2) * rng.uniform(1, 1.6, frames))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..host.errors import SkySieveError
+from ..host.errors import SkySieveError, check_name
 from .draws import segments
 from .mixes import MIXES, TARGET_LENGTHS
 from .optics import draw_trails, peak_pixels
@@ -35,9 +35,8 @@ def simulate(
     brightest_star_gain: float = 1.0,
 ) -> Scene:
     """Draw one scene. `crowding` multiplies the number of targets."""
-    for what, name, known in (("mix", mix, MIXES), ("task", task, TARGET_LENGTHS)):
-        if name not in known:
-            raise SkySieveError(f"no {what} is named {name!r}; choose from {', '.join(known)}")
+    check_name("mix", mix, MIXES)
+    check_name("task", task, TARGET_LENGTHS)
     if not (MIN_SIDE <= width <= MAX_SIDE and MIN_SIDE <= height <= MAX_SIDE):
         raise SkySieveError(f"a scene's sides must be from {MIN_SIDE} to {MAX_SIDE}, not {width}x{height}")
     rng = np.random.default_rng(seed)

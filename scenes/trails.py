@@ -5,11 +5,10 @@ from numpy.typing import NDArray
 
 from ..host.segments import clip_segments
 from .draws import log_uniform, segments
-from .optics import Psf, draw_trails
+from .optics import FWHM_SIGMAS, Psf, draw_trails
 
 Floats = NDArray[np.float64]
 
-_FWHM = 2.355  # sigmas
 _WIDEST = 12.0  # pixels, at half the peak
 _LINK = 2.0  # the length of the straight links that a wobbling trail is drawn as
 
@@ -41,7 +40,7 @@ def _draw_satellite(
     span = trail[2:] - trail[:2]
     length = max(float(np.hypot(*span)), 1e-6)
     if length > 50 and rng.random() < 0.3:  # a low satellite is out of focus
-        blur = rng.uniform(0.8, min(_WIDEST, length / 10) / _FWHM)
+        blur = rng.uniform(0.8, min(_WIDEST, length / 10) / FWHM_SIGMAS)
         psf = np.column_stack([psf[:, 0], np.hypot(psf[:, 1:3], blur), psf[:, 3:]])
     along = np.linspace(0, length, int(length / _LINK) + 2)
     aside, brightness = np.zeros(len(along)), np.ones(len(along) - 1)

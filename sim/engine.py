@@ -39,7 +39,9 @@ class RtlEngine(Driver):
         )
 
 
-def cached_design(bundle: Bundle, *, board: str = "pynq-z2", dsp: bool = False) -> Design:
+def cached_design(
+    bundle: Bundle, *, board: str = "pynq-z2", dsp: bool = False, unroll: bool = True
+) -> Design:
     """Generate the bundle's design, unless the same code has done so before."""
 
     def generate(folder: Path) -> None:
@@ -47,14 +49,14 @@ def cached_design(bundle: Bundle, *, board: str = "pynq-z2", dsp: bool = False) 
         # Importing FINN takes seconds, which a cached design does not pay.
         with needs_extra("hw", "the rtl engine"):
             from ..hw.generate import generate_design
-        generate_design(bundle, load_board(board), folder, dsp=dsp)
+        generate_design(bundle, load_board(board), folder, dsp=dsp, unroll=unroll)
 
     with needs_extra("hw", "the rtl engine"):
         libraries = [version(name) for name in ("finn-plus", "qonnx")]
     inputs: list[Path | str] = [
         bundle.hash,
         repr(load_board(board)),
-        str(dsp),
+        str((dsp, unroll)),
         *libraries,
         *_generator_files(),
     ]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..host.errors import SkySieveError
+from ..host.errors import SkySieveError, check_name
 from ..models.devices import choose_device
 from ..models.recipe import load_recipe
 from ..models.training import train
@@ -32,8 +32,8 @@ RUNS = {name: run for group in GROUPS for name, run in group.items()}
 
 def compare(data: Path, names: Sequence[str], results: Path, checkpoints: Path, device: str | None) -> str:
     """Make those of the named runs that `results` lacks, and give a Markdown table of all that it has."""
-    for name in sorted(set(names) - RUNS.keys()):
-        raise SkySieveError(f"no run is named {name!r}; choose from {', '.join(RUNS)}")
+    for name in names:
+        check_name("run", name, RUNS)
     images = read_box_set(data, training=False).images
     digests = [digest(read_rgb(image)) for image in images]
     for name in names or RUNS:

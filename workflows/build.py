@@ -82,6 +82,7 @@ def build(
 
         verified = simulation.result()
         report |= _cycles(bundle, verified) | _measures(bundle, verified, result)
+        report["stage_seconds"] = stages.seconds()
         publish(folder, bundle, design, [result.bitfile, verified.reference, build_wheel(stages)], report)
     return {**report, "folder": str(folder)}
 

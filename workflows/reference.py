@@ -13,7 +13,7 @@ from typing import Any
 import torch
 
 from ..host.detections import Detection, Detections
-from ..host.errors import SkySieveError
+from ..host.errors import SkySieveError, check_name
 from ..models.checkpoint import Checkpoint
 from ..models.cost import network_cost, stopwatch
 from ..models.devices import choose_device
@@ -56,8 +56,8 @@ class Job:
 def run_piece(job: Job, minutes: float = math.inf) -> list[str]:
     """Carry on for about this long, and give the names of the runs that are still to do."""
     stop_at, device = time.monotonic() + 60 * minutes, choose_device(job.device)
-    for part in set(job.parts) - set(PARTS):
-        raise SkySieveError(f"no part is named {part!r}; choose from {', '.join(PARTS)}")
+    for part in job.parts:
+        check_name("part", part, PARTS)
     if "overhead" in job.parts and not job.overhead:
         log.warning("s3od-full and yolov3 are left out, as no folder of NWPU VHR-10 was given")
     waiting = [

@@ -63,17 +63,23 @@ def quantize_model(
 
 
 def _with_data(recipe: Recipe, data: Path | None, scale: float | None = None) -> Recipe:
-    if not isinstance(recipe.data, box_task.Data):
-        if data or scale is not None:
+    boxes = isinstance(recipe.data, box_task.Data)
+    if scale is not None:
+        if not boxes:
+            raise SkySieveError(f"only a model that finds boxes takes --scale, and {recipe.name} does not")
+        check_scale(scale)
+        recipe = replace(recipe, data=replace(recipe.data, scale=scale))
+    if not (boxes or getattr(recipe.data, "own_share", False)):
+        if data:
             raise SkySieveError(
-                f"{recipe.name} learns from simulated scenes, so it takes no --data or --scale"
+                f"{recipe.name} learns from simulated scenes, so it takes no --data; "
+                "own-points and own-streaks learn from your frames"
             )
         return recipe
     if not data:
-        raise SkySieveError(f"{recipe.name} learns from labelled images; give their folder as --data")
-    if scale is not None:
-        check_scale(scale)
-    return replace(recipe, data=replace(recipe.data, folder=str(data), scale=scale or recipe.data.scale))
+        wanted = "labelled images" if boxes else "your camera's frames"
+        raise SkySieveError(f"{recipe.name} learns from {wanted}; give their folder as --data")
+    return replace(recipe, data=replace(recipe.data, folder=str(data)))
 
 
 def _shortened(recipe: Recipe, stage: str, steps: int | None) -> Recipe:

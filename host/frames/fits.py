@@ -14,7 +14,9 @@ from numpy.typing import NDArray
 from ..headers.cards import Cards, FitsCards, first_card
 from ..headers.header import Header
 from ..headers.timing import Clock, frame_timing, same_exposure
+from .fits_file import open_fits
 from .frame import Entries
+from .limits import check_decoded, check_frames
 
 #: Words in the name of an extension that describes an image and is not one.
 _NOT_A_FRAME = re.compile(
@@ -28,10 +30,9 @@ _WRITE_COLOUR = re.compile(
 
 
 def read_fits(path: Path, first: int) -> Entries:
-    from astropy.io import fits
-
-    with fits.open(path, memmap=False) as units:
+    with open_fits(path) as units:
         for header, unit, layout in _images(units):
+            check_frames(header.planes)
             for plane in range(first, header.planes):
                 yield replace(header, plane=plane), partial(_decode, unit, layout, plane)
             first = max(first - header.planes, 0)
@@ -83,6 +84,7 @@ def _layout(shape: tuple[int, ...], cards: Cards) -> str:
 
 def _decode(unit: Any, layout: str, plane: int) -> NDArray[Any]:
     stack = unit.shape[: -2 if layout == "grey" else -3]
+    check_decoded(math.prod(unit.shape[len(stack) :]) * abs(unit.header["BITPIX"]) // 8, "a frame")
     if stack:
         # Before astropy 5.3, a compressed cube can only be read whole.
         image = (unit.section if hasattr(unit, "section") else unit.data)[

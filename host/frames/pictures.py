@@ -16,6 +16,7 @@ from ..headers.header import Header
 from ..headers.stamps import EXIF_STAMP
 from ..pixels import MAX_PIXELS
 from .frame import Entries
+from .limits import check_decoded
 
 _EXIF_DIRECTORY = 0x8769
 _EXIF_TAGS = {
@@ -104,6 +105,7 @@ def _plane_of(decode: Any, plane: int) -> NDArray[Any]:
 def _decode_page(page: Any) -> NDArray[Any]:
     from tifffile import PHOTOMETRIC
 
+    check_decoded(page.nbytes, "a page")
     image: NDArray[Any] = page.asarray()
     if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None:
         return np.asarray(page.colormap.T[image])

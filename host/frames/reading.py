@@ -12,14 +12,16 @@ from ..headers.header import Header
 from ..pixels import check_size, checked_image
 from ..quiet import quietly
 from .fits import read_fits
+from .fits_file import ZIP_MARKS
 from .frame import Entries, Frame
+from .limits import check_frames
 from .pictures import read_picture, read_tiff
 from .ser import SER_MARKS, read_ser
 
 FORMATS = "FITS, TIFF, PNG, JPEG or SER"
 #: Each takes the file and the index of the first frame wanted.
 _READERS: tuple[tuple[tuple[bytes, ...], Callable[[Path, int], Entries]], ...] = (
-    ((b"SIMPLE", b"\x1f\x8b", b"BZh"), read_fits),
+    ((b"SIMPLE", *ZIP_MARKS), read_fits),
     ((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"), read_tiff),
     ((b"\x89PNG", b"\xff\xd8"), read_picture),
     (SER_MARKS, read_ser),
@@ -53,6 +55,7 @@ def _entries(path: Path, base: Path, first: int, stop: int | None) -> Entries:
                         raise SkySieveError("it holds no image")
                     return
                 check_size(*entry[0].shape)
+                check_frames(index + 1)
             yield replace(entry[0], file=file), entry[1]
 
 

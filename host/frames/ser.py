@@ -17,6 +17,7 @@ from ..headers.header import Header
 from ..headers.stamps import SER_STAMP
 from ..pixels import check_size
 from .frame import Entries
+from .limits import check_frames
 
 SER_MARKS = (b"LUCAM-RECORDER", b"INDI-RECORDER")
 _HEADER = struct.Struct("<14s7i40s40s40sqq")
@@ -66,6 +67,7 @@ def read_ser(path: Path, first: int) -> Entries:
         video, size = _Video.read(file), path.stat().st_size
         present = (size - _HEADER.size) // video.frame_bytes
         count = min(video.count or present, present)
+        check_frames(count)
         stamped = video.count and size >= video.offset(video.count) + 8 * video.count
         to_utc = _local_to_utc(video, _ticks(file, video, 0)) if stamped else 0
         kind = _sample_type(file, video, count)

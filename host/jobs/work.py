@@ -59,6 +59,7 @@ class FrameDetector:
         model = work.base / work.model if work.model and elsewhere else work.model
         self._detector = Detector(model, dark=dark, link=work.link, **work.detector_options)
         self.description, self.classes = self._detector.description, self._detector.classes
+        self.frame_maker = self._detector.frame_maker
 
     def detect(self, frames: Iterable[Frame], on_error: Callable[[SkySieveError], None]) -> Iterator[Found]:
         in_flight: deque[Frame] = deque()

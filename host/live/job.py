@@ -42,6 +42,8 @@ def run_live(options: argparse.Namespace) -> int:
             refuse_existing(options.out, overwrite=options.overwrite)
         follows = camera is None and _follows(options, ledger)
         detector = stack.enter_context(closing(FrameDetector(work)))
+        if isinstance(camera, RawSource):
+            camera.read_into(detector)
         output = Output(options.out, make_format(detector.classes), ledger)
         progress = stack.enter_context(
             closing(Progress(detector.description, live=True, to_file=bool(options.out)))

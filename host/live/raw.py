@@ -3,12 +3,17 @@
 import io
 import sys
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..errors import SkySieveError
 from ..jobs.pipeline import Inbox
+from ..jobs.work import FrameDetector
 from ..pixels import check_size
 from .arrivals import Arrivals
 
@@ -34,13 +39,19 @@ class RawSource:
             )
         check_size(*size[::-1])
         self._path, self._kind, self._shape = path, np.dtype(PIXEL_FORMATS[pixel_format]), size[::-1]
+        self._empty: Callable[[], NDArray[Any]] = partial(np.empty, self._shape, self._kind)
+
+    def read_into(self, detector: FrameDetector) -> None:
+        """Use the detector's own memory, where the pixels need no converting."""
+        if self._kind == np.uint16:
+            self._empty = detector.frame_maker(self._shape)
 
     def feed(self, inbox: Inbox, arrivals: Arrivals) -> None:
         given = self._path == STANDARD_INPUT
         # A buffered reader's lock would stop Python from ending while this waits.
         with io.FileIO(sys.stdin.fileno() if given else self._path, closefd=not given) as file:
             while not inbox.closed:
-                image = np.empty(self._shape, self._kind)
+                image = self._empty()
                 space = image.reshape(-1).view(np.uint8).data
                 while space and (count := file.readinto(space)):
                     space = space[count:]

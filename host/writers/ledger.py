@@ -8,6 +8,7 @@ import json
 import os
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -70,7 +71,8 @@ class Ledger:
 
     def close(self) -> None:
         if self._file:
-            self._file.close()
+            with suppress(OSError):  # what a full disk left unwritten has been reported
+                self._file.close()
 
     def _append(self, record: Any) -> None:
         self._locked().write(json.dumps(record, separators=(",", ":")).encode() + b"\n")

@@ -1,24 +1,32 @@
 """Where the rows go: a file, or standard output."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from ..errors import SkySieveError
+from ..files import partial_path
 from .format import Format
 from .ledger import Ledger
 from .report import Report
 
 
 class Output:
-    """Nothing is touched until a frame is added, so that a run which reads nothing replaces nothing."""
+    """Nothing is touched until a frame is added, so that a run which reads nothing replaces nothing.
+
+    With no ledger, a file that exists is replaced only when all of the new one has been written.
+    """
 
     def __init__(self, path: Path | None, layout: Format, ledger: Ledger | None = None) -> None:
         self.path, self.format, self._ledger = path, layout, ledger
+        self._partial = partial_path(path.resolve()) if path and path.is_file() and not ledger else None
         self._file: BinaryIO | None = None
         self._waiting: list[str] = []
         self._marks: list[tuple[int, ...]] = []
         self._track = 0
-        self._has_frames = False
+        self._has_frames = self._broken = False
         self.is_empty = not (path and ledger and ledger.resumed and path.stat().st_size)
 
     def add(self, report: Report) -> None:
@@ -38,13 +46,21 @@ class Output:
 
     def close(self) -> None:
         try:
-            if self._has_frames:
+            if self._has_frames and not self._broken:
                 self._write("".join(self._waiting) + self.format.ending())
+            if self.path and self._file and not self._broken:
+                with self._naming_errors():
+                    self._file.close()
+                    if self.is_empty and not self.format.may_be_empty:
+                        (self._partial or self.path).unlink(missing_ok=True)
+                    elif self._partial:
+                        self._partial.replace(self.path.resolve())
         finally:
-            if self._file:
-                self._file.close()
-        if self.path and self._file and self.is_empty and not self.format.may_be_empty:
-            self.path.unlink(missing_ok=True)
+            with suppress(OSError):  # it has been reported
+                if self._file:
+                    self._file.close()
+            if self._partial:
+                self._partial.unlink(missing_ok=True)
 
     def _write(self, text: str) -> None:
         marks, self._waiting, self._marks = self._marks, [], []
@@ -54,11 +70,27 @@ class Output:
             sys.stdout.write(text)
             sys.stdout.flush()
             return
-        if not self._file:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            self._file = self._ledger.open_output() if self._ledger else self.path.open("wb")
-        if self._ledger:
-            self._ledger.commit(self._file, text.encode(), marks, self._track)
-        else:
-            self._file.write(text.encode())
-            self._file.flush()
+        with self._naming_errors():
+            if not self._file:
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+                self._file = (
+                    self._ledger.open_output() if self._ledger else (self._partial or self.path).open("wb")
+                )
+            if self._ledger:
+                self._ledger.commit(self._file, text.encode(), marks, self._track)
+            else:
+                self._file.write(text.encode())
+                self._file.flush()
+
+    @contextmanager
+    def _naming_errors(self) -> Iterator[None]:
+        """Nothing is written after a failure, as it would follow a row that is cut off."""
+        try:
+            yield
+        except BrokenPipeError:
+            self._broken = True
+            raise
+        except OSError as error:
+            self._broken = True
+            kept = "; the earlier file is kept" if self._partial else ""
+            raise SkySieveError(f"{self.path}: cannot write: {error.strerror}{kept}") from error

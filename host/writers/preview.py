@@ -30,9 +30,8 @@ class Previews:
         if index == 0 or path not in self._repeats:
             self._uses[path.stem] += 1
             self._repeats[path] = self._uses[path.stem]
-        repeat = (
-            f"({self._repeats[path]})" if self._repeats[path] > 1 else ""
-        )  # the same name from another file
+        # The same name may come from another folder.
+        repeat = f"({self._repeats[path]})" if self._repeats[path] > 1 else ""
         target = self._folder / f"{path.stem}-{index}{repeat}.png"
         refuse_existing(target, overwrite=self._overwrite)
         write_atomically(target, picture)

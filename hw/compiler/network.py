@@ -14,7 +14,7 @@ from .folding import apply_plan
 from .layers import Layer, find_stages
 from .lowering import lower
 from .planning import choose_plans
-from .plans import LayerPlan, Plan, total_cost
+from .plans import LayerPlan, Plan, Style, total_cost
 from .pruning import silence_dead_channels
 from .stitching import OUTPUT_BITS, stitch
 from .timing import cycles_per_tile
@@ -50,11 +50,18 @@ def network_budget(board: Board, bundle: Bundle) -> Cost:
 
 
 def compile_network(
-    bundle: Bundle, board: Board, folder: Path, *, dsp: bool = False, cycles_per_cell: int = 1
+    bundle: Bundle,
+    board: Board,
+    folder: Path,
+    *,
+    dsp: bool = False,
+    unroll: bool = True,
+    cycles_per_cell: int = 1,
 ) -> CompiledNetwork:
     """Write the fastest design that fits the board, or the cheapest that takes `cycles_per_cell` or fewer.
 
-    With `dsp`, folded layers use FINN's MVAU. A network that cannot fit is refused with nothing written.
+    With `dsp`, folded layers use FINN's MVAU, and without `unroll` all layers are folded. A network that
+    cannot fit is refused with nothing written.
     """
     if network_outputs(bundle.picker) > MAX_OUTPUTS:
         most = MAX_OUTPUTS - bundle.picker.channels + len(bundle.picker.classes)
@@ -70,7 +77,7 @@ def compile_network(
             plans = choose_plans(
                 stages,
                 network_budget(board, bundle),
-                dsp=dsp,
+                styles=[Style.DSP if dsp else Style.LUT, *[Style.UNROLLED] * unroll],
                 cycles_per_cell=cycles_per_cell,
                 output_pe=outputs_per_beat(bundle.picker),
             )

@@ -1,6 +1,6 @@
 """Chooses each stage's form and folding: the fastest design in a budget, and the cheapest at that rate."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from math import gcd, prod
@@ -23,13 +23,13 @@ AnyPlan = TypeVar("AnyPlan", bound=Plan)
 
 
 def choose_plans(
-    stages: Sequence[Stage], budget: Cost, *, dsp: bool, cycles_per_cell: int, output_pe: int
+    stages: Sequence[Stage], budget: Cost, *, styles: Collection[Style], cycles_per_cell: int, output_pe: int
 ) -> list[Plan]:
     """A plan for each stage. None is made faster than `cycles_per_cell` asks, unless that is cheaper too.
 
     The network takes a whole cell a beat, and gives `output_pe` channels.
     """
-    planner = _Planner(stages, budget, dsp, output_pe)
+    planner = _Planner(stages, budget, styles, output_pe)
     shortages = []
     for tile_cycles in planner.tile_times(cycles_per_cell * prod(stages[0].grid)):
         plans = planner.cheapest(tile_cycles)
@@ -55,11 +55,13 @@ def narrow_weight_bits(layer: Layer) -> int:
 class _Planner:
     """Stages at different resolutions are given the same time for a tile."""
 
-    def __init__(self, stages: Sequence[Stage], budget: Cost, dsp: bool, output_pe: int) -> None:
+    def __init__(
+        self, stages: Sequence[Stage], budget: Cost, styles: Collection[Style], output_pe: int
+    ) -> None:
         self._stages, self._budget = stages, budget
         self._readers = {source: stage for stage in stages for source in stage.sources}
         self._layers = [stage for stage in stages if isinstance(stage, Layer)]
-        self._options = {layer.name: list(_matrix_options(layer, dsp)) for layer in self._layers}
+        self._options = {layer.name: list(_matrix_options(layer, styles)) for layer in self._layers}
         first, head = self._layers[0], self._layers[-1]
         if not first.window:
             self._options[first.name] = [o for o in self._options[first.name] if o.simd == first.inputs]
@@ -142,7 +144,7 @@ def _operator_plan(operator: Operator, pe: int) -> Plan:
     return Plan(name=operator.name, pe=pe, cycles=operator.outputs // pe, cost=cost)
 
 
-def _matrix_options(layer: Layer, dsp: bool) -> Iterator[LayerPlan]:
+def _matrix_options(layer: Layer, styles: Collection[Style]) -> Iterator[LayerPlan]:
     product, inputs, outputs = layer.product, layer.inputs, layer.outputs
 
     def option(style: Style, pe: int, simd: int, cycles: int, matrix: Cost) -> LayerPlan:
@@ -154,14 +156,15 @@ def _matrix_options(layer: Layer, dsp: bool) -> Iterator[LayerPlan]:
         )
         return LayerPlan(name=layer.name, style=style, pe=pe, simd=simd, cycles=cycles, cost=cost)
 
-    yield option(Style.UNROLLED, outputs, inputs, 1, costs.unrolled_cost(unroll(product).luts))
+    if Style.UNROLLED in styles:
+        yield option(Style.UNROLLED, outputs, inputs, 1, costs.unrolled_cost(unroll(product).luts))
     for lanes in _divisors(outputs):
         phases = outputs // lanes
-        if dsp:
+        if Style.DSP in styles:
             for simd in _divisors(layer.channels):
                 cost = costs.dsp_mvau_cost(layer, lanes, simd, narrow_weight_bits(layer))
                 yield option(Style.DSP, lanes, simd, phases * inputs // simd, cost)
-        elif phases <= MAX_PHASES and product.input_bits > 1:
+        if Style.LUT in styles and phases <= MAX_PHASES and product.input_bits > 1:
             datapath_luts = fold(product, phases).luts
             for pe in _divisors(lanes):
                 if lanes // pe <= product.input_bits:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from ...host.errors import SkySieveError
 
-STAMP = "stamp.json"
+STAMP, SECONDS = "stamp.json", "seconds.txt"
 #: How Yosys, nextpnr, Vivado, apt and our own Tcl report an error.
 ERROR_LINE = re.compile(r"\berror:|^E: |^timing failed", re.IGNORECASE)
 
@@ -36,7 +36,7 @@ def digest(inputs: Iterable[str | Path]) -> str:
 
 
 def _contents(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if path.name not in (STAMP, "__pycache__"))
+    return sorted(path for path in folder.iterdir() if path.name not in (STAMP, SECONDS, "__pycache__"))
 
 
 def replace_folder(new: Path, target: Path) -> None:
@@ -116,9 +116,15 @@ class Stages:
         start = time.monotonic()
         action(step)
         (step.folder / STAMP).write_text(_stamp(key, step.folder))
+        seconds = round(time.monotonic() - start)
+        (step.folder / SECONDS).write_text(str(seconds))
         replace_folder(step.folder, folder)
-        say(f"{name}: done in {time.monotonic() - start:.0f} s")
+        say(f"{name}: done in {seconds} s")
         return folder
+
+    def seconds(self) -> dict[str, int]:
+        """What each finished stage took when it last ran."""
+        return {path.parent.name: int(path.read_text()) for path in sorted(self.work.glob(f"*/{SECONDS}"))}
 
 
 def _stamp(key: str, folder: Path) -> str:

@@ -6,7 +6,7 @@ from importlib import import_module
 
 from torch import Tensor, nn
 
-from ...host.errors import SkySieveError
+from ...host.errors import SkySieveError, check_name
 from ..blocks import Head
 from ..purpose import Purpose
 
@@ -66,10 +66,7 @@ class Shape:
 
     def __post_init__(self) -> None:
         for key, known in (("kind", _KINDS), ("norm", NORMS), ("activation", ACTIVATIONS)):
-            if getattr(self, key) not in known:
-                raise SkySieveError(
-                    f"no {key} is named {getattr(self, key)!r}; choose from {', '.join(known)}"
-                )
+            check_name(key, getattr(self, key), known)
         kind = _KINDS[self.kind]
         if self.stride not in kind.strides:
             raise SkySieveError(f"the stride of {self.kind} must be one of {list(kind.strides)}")

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader
 
-from ...host.errors import SkySieveError
+from ...host.errors import SkySieveError, check_name
 from ...host.finder import Finder
 from ...scenes.evaluation import DEEP_THRESHOLD, match_frames
 from ...scenes.examples import SIDE, validation_scenes
@@ -47,8 +47,7 @@ class Data:
             raise SkySieveError(f"side must be a multiple of 32 from 64 to {SIDE}, not {self.side}")
         if min(self.surround, self.pretraining) < 0:
             raise SkySieveError("surround and pretraining must not be negative")
-        if self.scaling not in SCALINGS:
-            raise SkySieveError(f"no scaling is named {self.scaling!r}; choose from {', '.join(SCALINGS)}")
+        check_name("scaling", self.scaling, SCALINGS)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,11 @@ from torch.utils.data import DataLoader
 from ...host.errors import SkySieveError
 from ...host.finder import Finder
 from ...scenes.evaluation import DEEP_THRESHOLD, match_frames
-from ...scenes.examples import SIDE, TrainingScenes, validation_scenes
-from ...scenes.scoring import pool
+from ...scenes.examples import SIDE, TrainingScenes, own_validation_scenes, validation_scenes
+from ...scenes.injection import check_fwhm
+from ...scenes.own_tiles import OwnTiles
+from ...scenes.scoring import Matches, pool
+from ...scenes.simulator import Scene
 from ..recipe import Schedule
 from .base import BaseTask
 
@@ -24,12 +28,18 @@ _STEPS_PER_SCENE = 2  # slow enough that one worker keeps ahead of a GPU
 
 @dataclass(frozen=True)
 class Data:
+    """An `own_share` of the scenes are a camera's own frames. `fitted_to` fills in their `fingerprint`."""
+
     scenes: int
     camera_share: float
     crowding: float
     crop: int
     validation_scenes: int = 200
     sidereal_share: float = 0.0
+    own_share: float = 0.0
+    fwhm: float = 0.0
+    fingerprint: str = ""
+    folder: str = field(default="", compare=False)
 
     def __post_init__(self) -> None:
         if min(self.scenes, self.validation_scenes) < 1 or self.crowding <= 0:
@@ -38,6 +48,12 @@ class Data:
             raise SkySieveError("camera_share and sidereal_share must be from 0 to 1, and so must their sum")
         if not 16 <= self.crop <= SIDE:
             raise SkySieveError(f"crop must be from 16 to {SIDE}, not {self.crop}")
+        if not 0 <= self.own_share <= 1:
+            raise SkySieveError(f"own_share must be from 0 to 1, not {self.own_share}")
+        check_fwhm(self.fwhm)
+
+    def fitted_to(self, path: Path) -> "Data":
+        return replace(self, folder=str(path), fingerprint=OwnTiles.read(path).fingerprint())
 
 
 class SceneTask(BaseTask):
@@ -60,6 +76,9 @@ class SceneTask(BaseTask):
             sidereal_share=data.sidereal_share,
             crowding=data.crowding,
             conditioner=recipe.conditioner,
+            own=self._own_tiles().training,
+            own_share=data.own_share,
+            fwhm=data.fwhm,
         )
         first = scenes[0]  # compiles the simulator once, before the workers fork
         workers = min(max((os.cpu_count() or 1) // 4, 1), 4)
@@ -82,14 +101,36 @@ class SceneTask(BaseTask):
             yield inputs, label_crops[scene, :, top, left]
 
     def validate(self, finder: Finder) -> tuple[float, dict[str, Any]]:
-        """The threshold is the lowest that gives one false alarm a frame, over as many scenes of each mix."""
-        data, results = self.recipe.data, {}
+        """The threshold is the lowest that gives one false alarm a frame, over as many scenes of each mix.
+
+        A camera's own frames have no say in it, as a real satellite in them would count as a false alarm.
+        """
+        data, finds = self.recipe.data, self.purpose.finds
         finder.threshold = DEEP_THRESHOLD
-        for mix in ("paper", "camera", "sidereal") if data.sidereal_share else ("paper", "camera"):
-            scenes = validation_scenes(mix, data.validation_scenes, self.purpose.finds)
+
+        def matched(scenes: list[Scene]) -> Matches:
             found = finder.find_many(scene.pixels for scene in scenes)
-            results[mix] = match_frames(found, [scene.targets for scene in scenes], self.purpose.finds)
-        return max(DEEP_THRESHOLD, pool(results.values()).threshold_for(1)), {
-            "trained_on": "scenes from SkySieve's own simulator",
+            return match_frames(found, [scene.targets for scene in scenes], finds)
+
+        mixes = ("paper", "camera", "sidereal") if data.sidereal_share else ("paper", "camera")
+        results = {mix: matched(validation_scenes(mix, data.validation_scenes, finds)) for mix in mixes}
+        threshold = max(DEEP_THRESHOLD, pool(results.values()).threshold_for(1))
+        source = "scenes from SkySieve's own simulator"
+        if own := self._own_tiles().validation:
+            results["own"] = matched(own_validation_scenes(own, data.validation_scenes, finds, data.fwhm))
+            source += ", and a camera's frames with simulated targets"
+        return threshold, {
+            "trained_on": source,
             "validation": {mix: matches.summary() for mix, matches in results.items()},
         }
+
+    def _own_tiles(self) -> OwnTiles:
+        data = self.recipe.data
+        if not data.own_share:
+            return OwnTiles([], [])
+        tiles = OwnTiles.read(Path(data.folder))
+        if tiles.fingerprint() != data.fingerprint:
+            raise SkySieveError(
+                f"{data.folder}: these are not the frames that {self.recipe.name} was trained on"
+            )
+        return tiles

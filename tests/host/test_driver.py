@@ -6,6 +6,7 @@ from itertools import count, islice
 
 import numpy as np
 import pytest
+from skysieve.host import frame_pool
 from skysieve.host.driver import MAX_SLOTS, Driver
 from skysieve.host.engine import Tile
 from skysieve.host.errors import SkySieveError
@@ -176,3 +177,28 @@ def test_a_closed_engine_says_so(driver):
     driver.close()
     with pytest.raises(SkySieveError, match="the engine is closed"):
         list(driver.run(TILES, THRESHOLD))
+
+
+def test_frames_of_the_pool_are_not_copied_nor_lent_while_in_use(driver, monkeypatch):
+    monkeypatch.setattr(frame_pool, "MOST_FRAMES", MAX_SLOTS + 2)
+    pool, copies = driver.frame_pool(), []
+    monkeypatch.setattr(np, "copyto", lambda *arguments, **_: copies.append(arguments))
+
+    def filled(tile):
+        frame = pool.lend()
+        frame[:] = tile.pixels
+        return Tile.whole(frame[:])
+
+    assert list(driver.run(map(filled, TILES), THRESHOLD)) == EXPECTED
+    assert not copies
+
+
+def test_a_view_keeps_its_frame_and_an_empty_pool_gives_plain_arrays(driver, monkeypatch):
+    monkeypatch.setattr(frame_pool, "MOST_FRAMES", 1)
+    pool = driver.frame_pool()
+    corner = pool.lend()[:2, :2].T
+    assert pool.buffer_of(pool.lend()) is None
+    del corner
+    frame = pool.lend()
+    assert pool.buffer_of(frame) is not None
+    assert pool.buffer_of(frame[::-1]) is pool.buffer_of(frame.view(">u2")) is None

@@ -11,12 +11,10 @@ from ...models.cost import network_cost
 from ...models.tasks.base import open_task
 from ..checkpoints import made_from
 from ..reference import budget_of
+from ..small_tiles import quick_to_simulate
 from .benches import Bench
 from .entries import Entry, run_finder
 from .scores import Score, score
-
-#: A folded network takes minutes to simulate on a whole tile, so one this dear gets small tiles.
-_DEAR_MACS_PER_PIXEL, _SMALL_TILE = 20_000, 128
 
 
 @dataclass(frozen=True)
@@ -94,7 +92,7 @@ def steps(contender: Contender, forms: dict[str, Entry], bench: Bench, rtl_frame
         "frames": len(bench),
         "forms": rows,
         "total_loss": _loss(scores.get("float"), scores["integer"]),
-        "rtl": _rtl(contender, contender.bundle, bench.first(rtl_frames)) if rtl_frames else None,
+        "rtl": _rtl(contender.bundle, bench.first(rtl_frames)) if rtl_frames else None,
     }
 
 
@@ -102,10 +100,8 @@ def _loss(before: Score | None, after: Score | None) -> dict[str, Any] | None:
     return (before.ap - after.ap).figure() if before and after else None
 
 
-def _rtl(contender: Contender, bundle: Bundle, bench: Bench) -> dict[str, Any]:
-    small = bench.finds != "boxes" and contender.facts.get("macs_per_pixel", 0) > _DEAR_MACS_PER_PIXEL
-    if small:
-        bundle = bundle.with_tile(_SMALL_TILE, _SMALL_TILE)
+def _rtl(whole: Bundle, bench: Bench) -> dict[str, Any]:
+    bundle = quick_to_simulate(whole)
     if bench.finds != "boxes":
         bench = bench.corners(min(bundle.tile.shape))
     cpu, rtl = (run_bundle(bundle, bench, engine).detections for engine in ("cpu", "rtl"))
@@ -113,7 +109,7 @@ def _rtl(contender: Contender, bundle: Bundle, bench: Bench) -> dict[str, Any]:
     return {
         "frames": len(rtl),
         "tile": [bundle.tile.width, bundle.tile.height],
-        "small_tile": small,
+        "small_tile": bundle.tile != whole.tile,
         "detections": sum(map(len, cpu)),
         "differing": sum(len(set(ours) ^ set(theirs)) for ours, theirs in zip(cpu, rtl, strict=True)),
         "ap": scores[1] and scores[1].ap.figure(),

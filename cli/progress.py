@@ -1,0 +1,10 @@
+"""What a long job says of its progress."""
+
+import logging
+
+
+def show_progress() -> None:
+    """On standard error."""
+    progress = logging.getLogger("skysieve.workflows")
+    progress.setLevel(logging.INFO)
+    progress.handlers = [logging.StreamHandler()]

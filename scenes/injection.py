@@ -1,0 +1,89 @@
+"""Simulated targets in a camera's own frames."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..host.errors import SkySieveError, check_name
+from ..host.frames import read_frames
+from ..host.frames.folders import image_files
+from ..host.stamps import cut_stamps, sky_levels
+from .draws import segments
+from .frames import only_frame
+from .labelled import has_labels, read_set
+from .mixes import TARGET_LENGTHS, camera_psf, camera_targets
+from .optics import FWHM_SIGMAS, draw_trails, gaussian_psf, peak_pixels
+from .simulator import MIN_SIDE, Scene
+
+LEAST_FWHM, MOST_FWHM = 0.7, 12.0
+#: Given to what is already in a frame, so that it is neither right nor wrong to find it.
+_UNCOUNTED_SNR = 1
+_NOISE_REACH = 12  # pixels around a target
+#: Whole counts are never quieter, unless they are blank or saturated.
+_LEAST_NOISE = 0.25
+
+
+@dataclass(frozen=True)
+class OwnFiles:
+    """Each file, with the targets that are known to be in it. A folder with no labels has none."""
+
+    targets: dict[Path, NDArray[np.float64] | None]
+
+    @classmethod
+    def at(cls, path: Path) -> "OwnFiles":
+        if has_labels(path):
+            return cls({frame.path: frame.targets for frame in read_set(path)})
+        return cls(dict.fromkeys(image_files(path)))
+
+    def scenes(self, file: Path) -> Iterator[Scene]:
+        known = self.targets[file]
+        targets = np.zeros((0, 5)) if known is None else np.insert(known[:, :4], 4, _UNCOUNTED_SNR, axis=1)
+        for frame in read_frames(file) if known is None else [only_frame(file)]:
+            if min(frame.header.shape) < MIN_SIDE:
+                raise SkySieveError(f"{file}: a frame's sides must be {MIN_SIDE} or more to take targets")
+            yield Scene(frame.pixels, targets)
+
+
+def check_fwhm(fwhm: float) -> None:
+    if fwhm and not LEAST_FWHM <= fwhm <= MOST_FWHM:
+        raise SkySieveError(f"the FWHM must be from {LEAST_FWHM:g} to {MOST_FWHM:g} pixels, not {fwhm:g}")
+
+
+def inject(
+    scene: Scene, rng: np.random.Generator, *, task: str, fwhm: float = 0, crowding: float = 1
+) -> Scene:
+    """The scene, with the `camera` mix's targets added. With no `fwhm`, the PSF is one of that mix's too.
+
+    The gain is not known, so a target brings no shot noise of its own.
+    """
+    check_name("task", task, TARGET_LENGTHS)
+    check_fwhm(fwhm)
+    pixels, shape = scene.pixels, (scene.pixels.shape[0], scene.pixels.shape[1])
+    psf = gaussian_psf(fwhm / FWHM_SIGMAS * rng.uniform(0.85, 1.15)) if fwhm else camera_psf(rng)
+    lengths, snrs = camera_targets(rng, shape, task, crowding)
+    targets = segments(rng, shape, lengths, rng.uniform(0, np.pi, len(lengths)))
+    middles = targets.view(np.complex128).mean(axis=1)
+    sky, noise = sky_levels(
+        cut_stamps(pixels, middles, _NOISE_REACH).reshape(-1, (2 * _NOISE_REACH + 1) ** 2)
+    )
+    lit = noise >= _LEAST_NOISE
+    targets, sky, noise, peaks = targets[lit], sky[lit], noise[lit], (snrs * noise)[lit]
+
+    light = np.zeros(shape, np.float32)
+    draw_trails(light, targets, peaks / peak_pixels(targets, psf), psf, faintest=0.02 * _LEAST_NOISE)
+    # Rounding at random keeps the light of a faint target in a frame of few bits.
+    light += rng.random(shape, np.float32)
+    top = np.iinfo(np.uint16).max
+    added = np.minimum(np.floor(light, out=light), top - pixels, out=light).astype(np.uint16)
+    injected = np.column_stack([targets, np.minimum(peaks, top - sky) / noise])
+    return Scene(pixels + added, np.vstack([scene.targets, injected]))
+
+
+def injected_scenes(path: Path, seed: int, *, task: str, fwhm: float) -> Iterator[Scene]:
+    """Each frame at `path`, whole."""
+    own = OwnFiles.at(path)
+    for index, scene in enumerate(scene for file in own.targets for scene in own.scenes(file)):
+        yield inject(scene, np.random.default_rng((seed, index)), task=task, fwhm=fwhm)

@@ -1,0 +1,60 @@
+"""The benchmark's frames. Every size is cut from, or tiled with, one field, so only the size differs."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tifffile
+from astropy.io import fits
+from numpy.typing import NDArray
+
+from ...scenes.draws import log_uniform, segments, smooth_field
+from ...scenes.optics import draw_trails, gaussian_psf
+from ...scenes.simulator import simulate
+
+_SIDE = 2048
+_SEED = (0x7A15, 0)  # the first word is as in scenes/examples.py
+#: Small frames are timed in runs of so many pixels.
+_RUN_PIXELS = _SIDE**2
+
+
+def write_frames(folder: Path, side: int, field: str, *, colour: bool) -> None:
+    """Files for the commands, and the same frames as arrays.npy for the rest."""
+    whole = (_ground if colour else _sky)(field)
+    whole = np.tile(whole, (-(-side // _SIDE),) * 2 + (1,) * colour)
+    starts = range(0, len(whole) - side + 1, side)
+    frames = [whole[top : top + side, left : left + side] for top in starts for left in starts]
+    frames = frames[: max(_RUN_PIXELS // side**2, 1)]
+    folder.mkdir(parents=True)
+    np.save(folder / "arrays.npy", frames)
+    for index, frame in enumerate(frames):
+        if colour:
+            tifffile.imwrite(folder / f"{index}.tiff", frame)
+        else:
+            fits.writeto(folder / f"{index}.fits", frame)
+
+
+@cache
+def _sky(field: str) -> NDArray[Any]:
+    """In each 512², a sparse one has 16 star trails and a point, and a crowded one hundreds of each."""
+    if field == "crowded":
+        return simulate(_SEED, width=_SIDE, height=_SIDE).pixels
+    rng, shape = np.random.default_rng(_SEED), (_SIDE, _SIDE)
+    light = rng.normal(1000, 10, shape).astype(np.float32)
+    for count, length, least, most in ((256, 20, 3e3, 1e5), (16, 1, 400, 4e3)):
+        trails = segments(rng, shape, np.full(count, length), 0.4)
+        draw_trails(light, trails, log_uniform(rng, least, most, count), gaussian_psf(1), faintest=0.2)
+    return light.round().astype(np.uint16)
+
+
+@cache
+def _ground(field: str) -> NDArray[Any]:
+    """Fields of soft colour, with pale discs like storage tanks: 2 in each 512², or 200."""
+    rng, shape = np.random.default_rng(_SEED), (_SIDE, _SIDE)
+    rgb = np.stack([90 + 15 * smooth_field(rng, shape, 60) for _ in range(3)], axis=2)
+    disc = np.hypot(*np.mgrid[-6:7, -6:7]) < 5.5
+    for top, left in rng.integers(_SIDE - 15, size=(3200 if field == "crowded" else 32, 2)):
+        rgb[top + 2 : top + 15, left + 2 : left + 15][disc] = 30
+        rgb[top : top + 13, left : left + 13][disc] = 210
+    return np.asarray((rgb + rng.normal(0, 4, rgb.shape)).clip(0, 255).astype(np.uint8))

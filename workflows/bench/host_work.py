@@ -1,0 +1,86 @@
+"""All that a board's processor does for a frame, with a fabric that takes no time."""
+
+from collections import deque
+from itertools import cycle
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...host import finder, registers
+from ...host.bundle import Bundle
+from ...host.cpu import CpuEngine
+from ...host.detector import Detector
+from ...host.driver import Driver
+from ...host.events import TileEvents
+from ...host.registers import Register, Status
+
+
+class _Buffer:
+    def __init__(self, size: int, address: int) -> None:
+        self.data, self.address = np.zeros(size, np.uint8), address
+
+    def flush(self) -> None:
+        pass
+
+    def invalidate(self, size: int) -> None:
+        pass
+
+
+class _ReplayingPort:
+    """Answers each tile with the next of `results`."""
+
+    def __init__(self, bundle: Bundle, results: list[TileEvents]) -> None:
+        self._results, self._buffers, self._counts = cycle(results), list[_Buffer](), deque[int]()
+        words = np.frombuffer(bytes.fromhex(bundle.hash), ">u4")[::-1].tolist()
+        self._fixed = {Register.HASH + 4 * number: word for number, word in enumerate(words)}
+        self._fixed |= {Register.IDENTITY: registers.IDENTITY, Register.PACE: 1}
+
+    def read(self, offset: int) -> int:
+        return int(self._fixed[offset])
+
+    def write(self, offset: int, value: int) -> None:
+        if offset == Register.EVENT_ADDRESS:
+            result = next(self._results)
+            self._buffers[value].data[: result.events.nbytes] = result.events.view(np.uint8)
+            self._counts.append(result.found)
+
+    def poll(self, offset: int, mask: int, cycles: int) -> int:
+        return registers.RESULT_VALID | self._counts.popleft() if offset == Register.RESULT else Status.READY
+
+    def allocate(self, size: int) -> _Buffer:
+        self._buffers.append(_Buffer(size, len(self._buffers)))
+        return self._buffers[-1]
+
+    def close(self) -> None:
+        pass
+
+
+class _RecordingEngine(CpuEngine):
+    def __init__(self, bundle: Bundle) -> None:
+        super().__init__(bundle)
+        self.results: list[TileEvents] = []
+
+    def run(self, tiles: Any, threshold: int) -> Any:
+        for result in super().run(tiles, threshold):
+            self.results.append(result)
+            yield result
+
+
+def instant_board(model: str | None, arrays: NDArray[Any]) -> tuple[Detector, list[NDArray[Any]]]:
+    """A detector for a build of these frames' size, which knows their events; and them in its DMA memory."""
+    bundle = Bundle.load(model or finder.DEFAULT_MODEL).with_tile(*arrays.shape[2:0:-1])
+    recorder = _RecordingEngine(bundle)
+    deque(finder.BundleFinder(bundle, recorder, "cpu").find_many(arrays), maxlen=0)
+    with patch.object(
+        finder, "open_engine", lambda *_: Driver(_ReplayingPort(bundle, recorder.results), bundle)
+    ):
+        detector = Detector(bundle, engine="fpga")
+    frames = list(arrays)
+    if bundle.conditioner:
+        make_frame = detector.frame_maker(bundle.tile.shape)
+        frames = [make_frame() for _ in arrays]
+        for frame, array in zip(frames, arrays, strict=True):
+            frame[:] = array
+    return detector, frames

@@ -1,0 +1,35 @@
+"""Times one interface on one size, as a process of its own. It prints its figures as JSON."""
+
+import json
+import math
+import os
+import resource
+import sys
+import time
+from pathlib import Path
+
+
+def main(interface: str, model: str, launched: str, first: str, *folders: str) -> None:
+    """`launched` is the Unix time at which this process was started. Its first frame is from `first`."""
+    # Before any library counts the cores.
+    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
+    import numpy as np
+
+    from .interfaces import INTERFACES
+
+    search = INTERFACES[interface](model or None)
+    search(Path(first), True).run()
+    figures = {"startup_s": time.time() - float(launched)}
+    for folder in map(Path, folders):
+        job, started = search(folder, False), time.process_time()
+        job.run()
+        seconds = time.process_time() - started
+        pixels = job.rounds * math.prod(np.load(folder / "arrays.npy", mmap_mode="r").shape[:3])
+        figures[f"{folder.name}_mpx_per_s"] = pixels / 1e6 / seconds
+        del job
+    figures["peak_mb"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    print(json.dumps(figures))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,68 @@
+"""Runs the parts of the benchmark, and sets their figures out as tables."""
+
+import json
+import logging
+import platform
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from ...host.bundle import Bundle, shipped_models
+from ...host.errors import SkySieveError, check_name
+from ...host.files import write_atomically
+from ...host.finder import DEFAULT_MODEL
+from .interfaces import INTERFACES
+
+SIDES = (256, 512, 2048, 6144)
+USUAL_PARTS = (*INTERFACES, "scenes", "training", "rtl", "stock-finn", "boards")
+PARTS = (*USUAL_PARTS, "build")
+
+Row = dict[str, Any]
+
+log = logging.getLogger(__name__)
+
+
+def run_bench(
+    out: Path, *, parts: Sequence[str], models: Sequence[str], sides: Sequence[int], data: Path | None
+) -> Iterator[str]:
+    """Gives each part's table when it is done, and keeps `out` up to date with all so far."""
+    models, sides = models or shipped_models(), sides or SIDES
+    for part in parts:
+        check_name("part", part, PARTS)
+    for model in models:
+        Bundle.load(model)
+    if not all(64 <= side <= 8192 and side % 32 == 0 for side in sides):
+        raise SkySieveError("each side must be a multiple of 32 from 64 to 8192")
+
+    def call(module: str, name: str, *arguments: object) -> Callable[[], Iterable[Row]]:
+        # Only some parts need torch or FINN.
+        return lambda: getattr(import_module(f".{module}", __package__), name)(*arguments)
+
+    measures = {name: call("searching", "searching", name, models, sides) for name in INTERFACES} | {
+        "scenes": call("learning", "scenes", sides),
+        "training": call("learning", "training", models, data),
+        "rtl": call("fabric", "simulator", models),
+        "stock-finn": call("fabric", "stock_finn", DEFAULT_MODEL if DEFAULT_MODEL in models else models[0]),
+        "boards": call("fabric", "larger_boards", models),
+        "build": call("fabric", "builds", models),
+    }
+    figures: dict[str, Any] = {
+        "format": 1,
+        "machine": f"{platform.machine()}, Python {platform.python_version()}",
+    }
+    for part in parts or USUAL_PARTS:
+        log.info("Timing %s", part)
+        figures[part] = [{key: _rounded(value) for key, value in row.items()} for row in measures[part]()]
+        write_atomically(out, json.dumps(figures, indent=1).encode())
+        yield f"## {part}\n\n{_table(figures[part])}\n"
+
+
+def _rounded(value: Any) -> Any:
+    return float(f"{value:.4g}") if isinstance(value, float) else value
+
+
+def _table(rows: list[Row]) -> str:
+    columns = list(dict.fromkeys(key for row in rows for key in row))
+    lines = [columns, ["---"] * len(columns), *([str(row.get(key, "")) for key in columns] for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)

@@ -1,0 +1,62 @@
+"""Times the search of frames, through one interface, at each size."""
+
+import json
+import logging
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from itertools import product
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from ...host.bundle import Bundle
+from ...host.errors import SkySieveError
+from .frames import write_frames
+
+FIELDS = ("sparse", "crowded")
+#: Start-up is timed to the end of one crowded frame of this side.
+_FIRST_SIDE = 512
+_WITHOUT_A_NAME = ("Detector", "detect", "stream.py")
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+
+log = logging.getLogger(__name__)
+
+
+def searching(interface: str, models: Sequence[str], sides: Sequence[int]) -> Iterator[dict[str, Any]]:
+    """Rates are for a second of CPU time on one core. The model "default" is what runs with none named."""
+    with TemporaryDirectory() as scratch:
+
+        def frames(side: int, field: str, colour: bool) -> Path:
+            folder = Path(scratch, f"{side}-{colour}", field)
+            if not folder.exists():
+                write_frames(folder, side, field, colour=colour)
+            return folder
+
+        names = [""] * (interface in _WITHOUT_A_NAME) + list(models) if interface != "sep" else [""]
+        for model, side in product(names, sides):
+            log.info("  %s at %d²", model or interface, side)
+            colour = bool(model) and not Bundle.load(model).conditioner
+            folders = [frames(_FIRST_SIDE, "crowded", colour), *(frames(side, f, colour) for f in FIELDS)]
+            name = model or ("sep" if interface == "sep" else "default")
+            yield {"model": name, "side": side, **_probe(interface, model, folders)}
+
+
+def _probe(interface: str, model: str, folders: list[Path]) -> dict[str, float]:
+    command = [
+        sys.executable,
+        "-m",
+        f"{__package__}.probe",
+        interface,
+        model,
+        str(time.time()),
+        *map(str, folders),
+    ]
+    done = subprocess.run(command, capture_output=True, text=True, env={**os.environ, **_ONE_THREAD})
+    if done.returncode:
+        raise SkySieveError(
+            f"{interface} failed: {done.stderr.strip().rpartition(chr(10))[2] or done.returncode}"
+        )
+    return dict(json.loads(done.stdout))
