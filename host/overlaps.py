@@ -34,9 +34,8 @@ def resolve_overlaps(
     # Marks along each streak find the points near it, with no need to try every pair.
     counts = (np.abs(spans[streaks]) / _SPACING).astype(np.intp) + 1
     owners = np.repeat(streaks, counts)
-    shares = (np.arange(len(owners)) - np.repeat(np.cumsum(counts) - counts, counts) + 0.5) / counts.repeat(
-        counts
-    )
+    ranks = np.arange(len(owners)) - np.repeat(np.cumsum(counts) - counts, counts)
+    shares = (ranks + 0.5) / counts.repeat(counts)
     marks = segments[owners, 0] + shares * spans[owners]
     mark, point = pairs_between(marks, segments[points, 0], _SPACING / 2 + reach[streaks].max())
     streak, point = owners[mark], points[point]

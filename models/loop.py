@@ -48,7 +48,7 @@ def fit(
     torch.backends.cudnn.benchmark = True
     optimizer = _optimizer(network, schedule, state)
     keep = recipe.weights.keep if in_float else recipe.weights.keep_quantized
-    pruner = recipe.weights.keep and Pruner(network, keep)
+    pruner = recipe.weights.keep and Pruner(network, keep, quantised=not in_float)
     record = state.history.setdefault(state.stage, {"devices": [], "seconds": 0})
     machine = device_name(device) if team.size == 1 else f"{team.size} × {device_name(device)}"
     record["devices"] = sorted({*record["devices"], machine})

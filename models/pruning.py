@@ -5,12 +5,17 @@ from torch import nn
 
 _START, _END = 0.15, 0.7  # of training
 _EVERY = 25  # steps
+_LARGE = 0.6  # of the largest weight into a channel
 
 
 class Pruner:
-    """Holds pruned weights at zero. With a number to `keep`, it also prunes down to that along a cubic."""
+    """Holds pruned weights at zero. With a number to `keep`, it also prunes down to that along a cubic.
 
-    def __init__(self, network: nn.Module, keep: int) -> None:
+    A `quantised` network's large weights are spared: clipping hides their gradients, so they look harmless.
+    """
+
+    def __init__(self, network: nn.Module, keep: int, *, quantised: bool) -> None:
+        self._quantised = quantised
         self._weights = [m.weight for m in network.modules() if isinstance(m, nn.Conv2d)][:-1]  # not the head
         self._masks = [(weight != 0).float() for weight in self._weights]
         self._total = sum(weight.numel() for weight in self._weights)
@@ -31,5 +36,8 @@ class Pruner:
             torch.where(mask > 0, weight**2 * optimizer.state[weight]["exp_avg_sq"], -1)
             for weight, mask in zip(self._weights, self._masks, strict=True)
         ]
+        if self._quantised:
+            for harm, size in zip(harms, map(torch.abs, self._weights), strict=True):
+                harm[size > _LARGE * size.amax((1, 2, 3), keepdim=True)] = torch.inf
         least = torch.cat([harm.flatten() for harm in harms]).topk(keep).values[-1].clamp(min=0)
         self._masks = [(harm >= least).float() for harm in harms]

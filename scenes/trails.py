@@ -19,9 +19,9 @@ def add_satellite_trails(
     """Draw trails from 10 px long to the whole frame. Gives the ends of what shows of each, and its peak."""
     lengths = _mostly_under(rng, 10, 150, 2 * max(150, *light.shape), count)
     angles = rng.uniform(0, np.pi, count)
-    # The conditioner takes some of a trail along a row or a column for a band, so those need practice.
-    aligned = rng.integers(2, size=count) * np.pi / 2 + rng.normal(0, 0.01, count)
-    angles = np.where(rng.random(count) < 0.1, aligned, angles)
+    # A trail along a row looks like a band, and one down a column like blooming too, so those need practice.
+    aligned = (rng.random(count) < 0.65) * np.pi / 2 + rng.normal(0, 0.012, count)
+    angles = np.where(rng.random(count) < 0.3, aligned, angles)
     trails = clip_segments(segments(rng, light.shape, lengths, angles), light.shape)
     peaks = noise * _mostly_under(rng, 1, 12, 1500, count)
     for trail, peak in zip(trails, peaks, strict=True):

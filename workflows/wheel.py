@@ -18,6 +18,7 @@ def build_wheel(stages: Stages) -> Path:
     metadata = {
         "METADATA": installed.read_text("METADATA") or installed.read_text("PKG-INFO") or "",
         "entry_points.txt": installed.read_text("entry_points.txt") or "",
+        "licenses/LICENSE": installed.read_text("licenses/LICENSE") or "",
         "WHEEL": WHEEL_FILE,
     }
     # In a checkout, the package's folder also holds tests, builds and the environment.
@@ -29,7 +30,7 @@ def build_wheel(stages: Stages) -> Path:
             for folder in subpackages:
                 shutil.copytree(folder, package / folder.name, ignore=shutil.ignore_patterns("__pycache__"))
             shutil.copy(PACKAGE / "__init__.py", package)
-            info.mkdir()
+            (info / "licenses").mkdir(parents=True)
             for file, text in metadata.items():
                 (info / file).write_text(text)
             step.call([sys.executable, "-m", "wheel", "pack", name])

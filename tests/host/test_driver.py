@@ -1,11 +1,14 @@
 """The driver, on the simulated board with the real shell and a stand-in core."""
 
 from collections import Counter
+from contextlib import closing
 from dataclasses import replace
 from itertools import count, islice
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from skysieve.host import frame_pool
 from skysieve.host.driver import MAX_SLOTS, Driver
 from skysieve.host.engine import Tile
@@ -61,6 +64,15 @@ def test_threshold_and_valid_size_change_between_tiles(driver):
     sizes = [(128, 66), (128, 66), (50, 66), (50, 9), (1, 1), (128, 66)]
     tiles = [Tile(tile.pixels, *size) for tile, size in zip(TILES, sizes, strict=False)]
     for threshold in (THRESHOLD, THRESHOLD - 900):
+        assert list(driver.run(tiles, threshold)) == expected_events(tiles, threshold)
+
+
+@settings(max_examples=15)
+@given(st.integers(0, 999), st.integers(-(2**15), 2**15 - 1), st.integers(1, 128), st.integers(1, 66))
+def test_any_events_are_packed_and_read_back(design, seed, threshold, width, height):
+    tiles = [Tile(tile.pixels, width, height) for tile in random_tiles(2, seed)]
+    board = SimulatedBoard(compile_simulator(design), design.folder, stall=0.3, seed=seed)
+    with closing(Driver(board, BUNDLE)) as driver:
         assert list(driver.run(tiles, threshold)) == expected_events(tiles, threshold)
 
 

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
 from skysieve.hw.configuration import CONFIGURATION, configuration
 from skysieve.hw.design import RTL
 from skysieve.hw.tools import conda_tool
@@ -25,6 +27,23 @@ COMMON = [RTL / f"{name}.sv" for name in ("stream_fifo", "stream_register", "ras
     ],
 )
 def test_conditioner(tmp_path, lanes, width, height, look_ahead, strip, slowness, band_limit):
+    run_conditioner(tmp_path, lanes, width, height, look_ahead, strip, slowness, band_limit, seed=lanes)
+
+
+@settings(max_examples=3, phases=[Phase.generate])
+@given(st.data())
+def test_conditioner_with_any_settings(tmp_path_factory, data):
+    def between(low, high):
+        return data.draw(st.integers(low, high))
+
+    look_ahead, shape = between(8, 64), (32 * between(1, 3), between(32, 48))
+    others = between(2, look_ahead), between(1, 7), between(0, 5)
+    run_conditioner(
+        tmp_path_factory.mktemp("any"), 4 >> between(0, 1), *shape, look_ahead, *others, seed=between(5, 999)
+    )
+
+
+def run_conditioner(tmp_path, lanes, width, height, look_ahead, strip, slowness, band_limit, seed):
     package = tmp_path / CONFIGURATION
     package.write_text(configuration(BUNDLE, axi_data_width=64, cycles_per_tile=1))
     own = sorted((RTL / "conditioner").glob("*.sv"), key=lambda path: "pkg" not in path.name)
@@ -32,7 +51,9 @@ def test_conditioner(tmp_path, lanes, width, height, look_ahead, strip, slowness
     parameters |= {"LOOK_AHEAD": look_ahead, "STRIP": strip}
     parameters |= {"SLOWNESS": slowness, "BAND_LIMIT_LOG2": band_limit}
     sources, bench = [package, *own, *COMMON], BENCHES / "conditioner_bench.py"
-    run_bench("conditioner", sources, bench, parameters=parameters, build_dir=tmp_path)
+    run_bench(
+        "conditioner", sources, bench, parameters=parameters, env={"SEED": str(seed)}, build_dir=tmp_path
+    )
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 from skysieve.cli.main import main
 from skysieve.host.build_folder import BuildFolder
-from skysieve.host.bundle import Bundle
+from skysieve.host.bundle import Bundle, shipped_models
 from skysieve.host.engine import Tile
 from skysieve.host.errors import SkySieveError
 from skysieve.host.selftest import read_reference, replay
@@ -209,7 +209,7 @@ def test_two_builds_cannot_share_a_folder(model, tmp_path):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("name", ["fullres-lite", "fullres"])
+@pytest.mark.parametrize("name", shipped_models())
 class TestTheShippedModels:
     def test_the_netlist_equals_the_rtl(self, name, tmp_path):
         build(name, flow="open", width=32, height=32, out=tmp_path / "build", stop_after="synthesis")
@@ -217,8 +217,8 @@ class TestTheShippedModels:
 
     def test_the_bitstream_meets_its_rate(self, name, tmp_path):
         report = build(name, flow="open", out=tmp_path)
-        assert report["mpx_per_s"] >= {"fullres-lite": 97, "fullres": 1.3}[name]
-        assert name == "fullres" or report["lut_synthesised"] <= 0.6 * load_board("pynq-z2").lut
+        assert report["mpx_per_s"] >= {"fullres-lite": 200, "fullres": 1.3}.get(name, 10)
+        assert name != "fullres-lite" or report["lut_synthesised"] <= 0.6 * load_board("pynq-z2").lut
 
     @pytest.mark.parametrize("board", shipped_boards())
     def test_the_vivado_project_elaborates(self, name, board, tmp_path, no_vivado):

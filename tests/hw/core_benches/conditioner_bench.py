@@ -1,5 +1,7 @@
 """conditioner.sv against host/conditioner.py."""
 
+import os
+
 import cocotb
 from cocotb.triggers import ClockCycles
 from skysieve.host.codes import CODE_BITS
@@ -18,7 +20,7 @@ async def codes_equal_the_reference(dut):
         for name in ("WIDTH", "HEIGHT", "LANES", "LOOK_AHEAD", "STRIP", "SLOWNESS", "BAND_LIMIT_LOG2")
     )
     source, sink = StreamSource(dut, "s", stall=0.15), StreamSink(dut, "m", stall=0.25)
-    frames = hard_frames(width, height, seed=lanes)
+    frames = hard_frames(width, height, seed=int(os.environ["SEED"]))
     await start(dut)
 
     source.send(to_beats(frames[1], lanes, 16)[: width * height // lanes // 2])

@@ -1,0 +1,56 @@
+"""The benchmark measures what it says. Its figures are not tested, as they depend on the machine."""
+
+import json
+
+import numpy as np
+import pytest
+from skysieve import Detector
+from skysieve.cli.main import main
+from skysieve.workflows.bench import fabric
+from skysieve.workflows.bench.frames import write_frames
+from skysieve.workflows.bench.host_work import instant_board
+from support.bundles import tiny_bundle
+
+
+def test_each_part_gives_a_table_and_its_figures(tmp_path, capsys):
+    out = tmp_path / "bench.json"
+    assert (
+        main(
+            [
+                "bench",
+                "--parts",
+                "cpu-engine",
+                "sep",
+                "--model",
+                "fullres-lite",
+                "--sides",
+                "2048",
+                f"--out={out}",
+            ]
+        )
+        == 0
+    )
+    figures, printed = json.loads(out.read_text()), capsys.readouterr().out
+    for (row,) in (figures["cpu-engine"], figures["sep"]):
+        assert list(row) == ["model", "side", "startup_s", "sparse_mpx_per_s", "crowded_mpx_per_s", "peak_mb"]
+        assert f"| {row['model']} | 2048 | {row['startup_s']} |" in printed
+    assert (
+        main(["bench", f"--out={out}"])
+        == main(["bench", "--parts", "gpu", "--overwrite", f"--out={out}"])
+        == 1
+    )
+
+
+def test_the_instant_board_does_all_the_hosts_work(tmp_path):
+    write_frames(tmp_path / "frames", 512, "crowded", colour=False)
+    arrays = np.load(tmp_path / "frames/arrays.npy")[:3]
+    board, frames = instant_board("fullres-lite", arrays)
+    expected = list(Detector("fullres-lite").detect_many(arrays))
+    assert list(board.detect_many(frames * 2)) == expected * 2 and min(map(len, expected)) > 10
+
+
+@pytest.mark.full
+def test_stock_finn_gives_the_same_events_more_slowly(tmp_path):
+    tiny_bundle().save(tmp_path / "tiny.sieve")
+    ours, stock = fabric.stock_finn(str(tmp_path / "tiny.sieve"))
+    assert stock["cycles_per_pixel"] > 4 * ours["cycles_per_pixel"]
