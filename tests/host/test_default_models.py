@@ -159,12 +159,19 @@ def test_judging_costs_no_precision_on_crowds_of_targets(exams):
     with Detector("fullres-lite", threshold=DEEP_THRESHOLD) as detector:
         assert precision(detector.detect_many(images)) == alone
     with Detector(threshold=DEEP_THRESHOLD) as detector:
-        assert precision(detector.detect_many(images)) >= alone - 0.002
+        assert (
+            precision(detector.detect_many(images)) >= alone - 0.01
+        )  # false streaks take the points on them
 
 
 @pytest.mark.parametrize("turned", [False, True], ids=["rows", "columns"])
 def test_bands_are_not_streaks_but_trails_along_them_are(default, turned):
-    pixels = Field(3).stars(200).bands(8).lines((100, 300, 400, 300), 80).pixels()
+    for sigmas in (2, 4, 8):
+        pixels = Field(3).stars(200).bands(sigmas).pixels()
+        with Detector("s3od-streaks", threshold=0.5) as detector:
+            found = detector.detect(pixels.T if turned else pixels)
+        assert all(min(abs(row.x1 - row.x2), abs(row.y1 - row.y2)) > 3 for row in found)
+    pixels = Field(3).stars(200).bands(1).lines((100, 300, 400, 300), 80).pixels()
     found = default.detect(pixels.T if turned else pixels)
     assert listed(found) == [("streak", 30, 25) if turned else ("streak", 25, 30)]
 

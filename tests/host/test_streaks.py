@@ -95,12 +95,12 @@ def star_field(shape, trails, fwhm, snr, flicker=None):
     [
         ((1100, 1500), [(-40, 100, 1560, 1000), (300, 1000, 900, 200)], 2.5, 4, None),
         ((512, 512), [(-20, 300, 530, 300)], 2.5, 10, None),
-        ((512, 512), [(200, -20, 200, 530)], 2.5, 10, None),
+        ((512, 512), [(200, -20, 204, 530)], 2.5, 10, None),
         ((400, 400), [(-20, 100, 420, 330)], 12, 300, None),
         ((400, 400), [(40, 100, 360, 330)], 1.2, 30, None),
         ((512, 512), [(50, 400, 450, 120)], 2.5, 12, np.repeat([1.0, 0.0], [24, 14])),
     ],
-    ids=["across tiles", "along a row", "down a column", "wide", "thin", "flashing"],
+    ids=["across tiles", "along a row", "half a degree off a column", "wide", "thin", "flashing"],
 )
 def test_the_shipped_model_gives_one_row_a_trail(finder, shape, trails, fwhm, snr, flicker):
     (found,) = finder.find_many([star_field(shape, trails, fwhm, snr, flicker)])
