@@ -18,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a name or bundle; repeat for more (default: the shipped)",
     )
     add("--sides", nargs="+", type=int, default=[], metavar="PIXELS", help="default: 256 512 2048 6144")
+    add("--frames", type=Path, metavar="PATH", help="search up to 64 of these, and not the made-up frames")
     add("--data", type=Path, metavar="DIR", help="labelled images, to time a box model's training")
     add("--out", type=Path, default=Path("build/bench.json"), metavar="FILE", help="default: %(default)s")
     add("--overwrite", action="store_true", help="replace figures that exist")
@@ -34,6 +35,7 @@ def run(options: argparse.Namespace) -> int:
             "models": options.model,
             "sides": options.sides,
             "data": options.data,
+            "frames": options.frames,
         }
         for table in run_bench(options.out, **choices):
             print(table, flush=True)

@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import compress, groupby
 from pathlib import Path
 from typing import Any
@@ -134,7 +134,7 @@ class Detector:
         return _Frame(image, pixels, judgement, look, finds, self._lineup.notes(look))
 
     def _report(self, frame: _Frame, models: list[Model], found: list[Detections]) -> Detections:
-        found = [some.with_only(compress(some, ~are_bands(frame.image, segments_of(some)))) for some in found]
+        found = [_without_bands(frame.image, some) for some in found]
         detections = [detection for some in found for detection in some]
         scores = np.array([detection.score for detection in detections])
         sure = scores >= np.repeat([model.own_threshold for model in models], [len(some) for some in found])
@@ -148,11 +148,10 @@ class Detector:
             if look == POINTS:
                 keep = ~is_point
                 self._lineup.choose(look)
-        rows = (
-            _measured(detections[index], light.flux[index], light.snr[index], sure[index] or not self._link)
-            for index in np.argsort(-scores, kind="stable")
-            if keep[index]
-        )
+        order = np.argsort(-scores, kind="stable")
+        order = order[keep[order]]
+        columns = (part[order].tolist() for part in (light.flux, light.snr, sure | (not self._link)))
+        rows = map(_measured, (detections[index] for index in order.tolist()), *columns)
         wanted = [(model.finder.finds, look) != ("points", POINTS) for model in models]
         notes = [_NOTES[look]] if frame.judgement or not frame.finds else []
         return Detections(
@@ -180,6 +179,13 @@ def _run(models: list[Model], frames: Iterable[_Frame]) -> Iterator[tuple[_Frame
         )
 
 
-def _measured(detection: Detection, flux: float, snr: float, sure: bool) -> Detection:
-    known_flux, known_snr = (None if math.isnan(value) else float(value) for value in (flux, snr))
-    return replace(detection, flux=known_flux, snr=known_snr, sure=bool(sure))
+def _without_bands(image: NDArray[Any], found: Detections) -> Detections:
+    if not found or found[0].kind != "streak":
+        return found
+    return found.with_only(compress(found, ~are_bands(image, segments_of(found))))
+
+
+def _measured(found: Detection, flux: float, snr: float, sure: bool) -> Detection:
+    # dataclasses.replace takes three times as long, and a board does this for each object.
+    place = found.kind, found.x, found.y, found.score, found.x1, found.y1, found.x2, found.y2, found.cut
+    return Detection(*place, None if math.isnan(flux) else flux, None if math.isnan(snr) else snr, sure)

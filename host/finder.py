@@ -62,7 +62,7 @@ class BundleFinder:
 
     def find_many(self, images: Iterable[ArrayLike]) -> Iterator[Detections]:
         decoder, tile, threshold = self._decoder, self.bundle.tile, self.threshold
-        waiting: deque[tuple[tuple[int, ...], list[Placement]]] = deque()
+        waiting: deque[tuple[tuple[int, ...], tuple[Placement, ...]]] = deque()
 
         def tiles() -> Iterator[Tile]:
             for image in images:

@@ -11,6 +11,8 @@ def close_pairs(positions: NDArray[np.float64], distance: float) -> tuple[Indice
 
     SciPy's KDTree does this too, but importing it takes as long as twenty frames.
     """
+    if len(positions) < 2:
+        return np.zeros(0, np.intp), np.zeros(0, np.intp)
     cells = np.floor((positions - positions.min(axis=0, initial=0)) / distance).astype(np.int64)
     row_step = cells[:, 0].max(initial=0) + 3
     keys = cells[:, 1] * row_step + cells[:, 0]

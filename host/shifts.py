@@ -1,5 +1,7 @@
 """How far the view moved between two frames, as x + iy: by their stars, or by objects that keep formation."""
 
+from collections.abc import Iterable, Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,13 +14,22 @@ _COARSE_SIDE = 128
 _LEAST_CONTRAST = 6
 _MOST_OBJECTS = 16
 _AGREEMENT = 1.0  # pixels
+_FIRST_BIN = 3.5 + 3.5j  # the middle of a map's first bin, in the frame
+_WIPED = (np.arange(-3, 4) + 1j * np.arange(-3, 4)[:, None]).ravel()  # bins around a streak
 
 
-def star_map(pixels: NDArray[np.uint16]) -> Map | None:
-    """The frame's light at half scale, with a bright star counting little more than a faint one."""
+def star_map(pixels: NDArray[np.uint16], streaks: Iterable[Sequence[complex]] = ()) -> Map | None:
+    """The frame's light at half scale, with a bright star counting little more than a faint one.
+
+    The `streaks`, given by their ends, are wiped out: one would match itself better than a few stars do.
+    """
     if min(pixels.shape) < MIN_SIDE:
         return None
     stars = sky_map(despiked(pixels))
+    for start, end in streaks:
+        places = (np.linspace(start, end, int(abs(end - start)) // 2 + 2) - _FIRST_BIN)[:, None] / 2 + _WIPED
+        rows, columns = (np.rint(part).astype(np.intp) for part in (places.imag, places.real))
+        stars[rows.clip(0, len(stars) - 1), columns.clip(0, stars.shape[1] - 1)] = 0
     stars -= 1.5
     return np.log1p(stars.clip(0, out=stars), out=stars)
 

@@ -58,6 +58,8 @@ class Stars:
         """Whether what a point model found includes the stars, which were too sharp or short to judge."""
         if len(bright_points) * (self.share if self.look == TRAILS else 1) > self.most_satellites:
             return True
+        if len(bright_points) <= self.few:
+            return False
         on_trails, _ = pairs_between(self.middles, bright_points, _SAME_PLACE)
         return len(on_trails) > max(self.few, len(self.middles) / 10)
 

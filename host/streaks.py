@@ -47,6 +47,8 @@ class StreakDecoder:
 
     def detections(self, rows: Floats, shape: tuple[int, ...], threshold: float) -> list[Detection]:
         x, y, scores, half_x, half_y = rows.T
+        if scores.max(initial=-1) < threshold:  # no trail scores more than its best piece
+            return []
         pieces = Lines.of_pieces(scores**2, x + 1j * y, half_x + 1j * half_y)
         lines, owners = join(pieces)
         scores = np.bincount(owners, scores * pieces.weight) / (lines.weight + _DOUBT)

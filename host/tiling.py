@@ -1,6 +1,7 @@
 """Cuts a frame of any size into overlapping tiles, each of which answers for its own part."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -47,9 +48,10 @@ class Placement:
         ]
 
 
-def place_tiles(shape: tuple[int, ...], tile: TileSettings) -> list[Placement]:
+@lru_cache(maxsize=16)
+def place_tiles(shape: tuple[int, ...], tile: TileSettings) -> tuple[Placement, ...]:
     rows, columns = (_spans(*sides, tile.margin) for sides in zip(shape, tile.shape, strict=True))
-    return [Placement(across, down) for down in rows for across in columns]
+    return tuple(Placement(across, down) for down in rows for across in columns)
 
 
 def _spans(frame: int, tile: int, margin: int) -> list[Span]:

@@ -116,7 +116,10 @@ class Linker(Generic[Key]):
         last_time = self._frames[-1].time if self._frames else None
         went_back = time is not None and last_time is not None and time < last_time
         settled = self.finish() if went_back or pixels.shape != self._shape else []
-        frame, stars = _new_frame(key, time, pixels, detections), star_map(pixels)
+        frame = _new_frame(key, time, pixels, detections)
+        stars = star_map(
+            pixels, segments_of([found for found in detections if found.kind == "streak"]).tolist()
+        )
         if self._frames:
             before, after = (some.sightings["point"] for some in (self._frames[-1], frame))
             frame.shifts = {

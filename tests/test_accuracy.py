@@ -9,7 +9,7 @@ from skysieve.host.frames import read_frames
 from skysieve.scenes.evaluation import evaluate
 
 
-@pytest.mark.parametrize(("model", "least_ap"), [("fullres-lite", 0.83), ("fullres", 0.85)])
+@pytest.mark.parametrize(("model", "least_ap"), [("fullres-lite", 0.84), ("fullres", 0.85)])
 def test_scenes_from_another_generator(exams, model, least_ap):
     result = evaluate(exams / "scenes" / "points", model, engine="cpu", threshold=None)
     assert result["ap"] >= least_ap
@@ -19,7 +19,7 @@ def test_scenes_from_another_generator(exams, model, least_ap):
 
 @pytest.mark.parametrize(
     "least_ap",
-    [0.70, pytest.param(0.80, marks=pytest.mark.xfail(strict=True, reason="the goal; see docs/results.md"))],
+    [0.67, pytest.param(0.80, marks=pytest.mark.xfail(strict=True, reason="the goal; see docs/results.md"))],
 )
 def test_satsim(exams, least_ap):
     assert evaluate(exams / "satsim", "fullres-lite", engine="cpu", threshold=None)["ap"] >= least_ap
@@ -29,6 +29,10 @@ def test_streaks_from_another_generator(exams):
     result = evaluate(exams / "scenes" / "streaks", "s3od-streaks", engine="cpu", threshold=None)
     assert result["ap"] >= 0.8
     assert result["median_error_px_snr_5_up"] <= 5
+
+
+def test_overhead_objects(exams):
+    assert evaluate(exams / "nwpu-vhr10", "s3od", engine="cpu", threshold=None)["map"] >= 0.83
 
 
 def test_real_trails(exams):

@@ -82,8 +82,9 @@ def build(
 
         verified = simulation.result()
         report |= _cycles(bundle, verified) | _measures(bundle, verified, result)
+        files = [result.bitfile, verified.reference, build_wheel(stages)]
         report["stage_seconds"] = stages.seconds()
-        publish(folder, bundle, design, [result.bitfile, verified.reference, build_wheel(stages)], report)
+        publish(folder, bundle, design, files, report)
     return {**report, "folder": str(folder)}
 
 

@@ -52,7 +52,7 @@ class Output:
                 with self._naming_errors():
                     self._file.close()
                     if self.is_empty and not self.format.may_be_empty:
-                        (self._partial or self.path).unlink(missing_ok=True)
+                        self.path.unlink()  # an earlier run's observations must not pass for this one's
                     elif self._partial:
                         self._partial.replace(self.path.resolve())
         finally:

@@ -48,7 +48,7 @@ def _files(path: Path) -> list[Path]:
 
 
 def _parse(file: Path, content: dict[str, Any]) -> BoxSet:
-    names = {str(entry["id"]): str(entry["name"]).strip() for entry in content["categories"]}
+    names = {str(entry["id"]): str(entry["name"] or "").strip() for entry in content["categories"]}
     labels: dict[str, list[Label]] = {str(entry["id"]): [] for entry in content["images"]}
     if len(labels) < len(content["images"]) or len(names) < len(content["categories"]):
         raise ValueError("two images or two categories have one id")

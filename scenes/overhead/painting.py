@@ -35,7 +35,8 @@ def paint(
 
 @numba.njit(inline="always")
 def _mirrored(position: float, last: int) -> float:
-    return max(last - abs(last - abs(position)), 0.0)
+    """Once each way, as only those mirror images are labelled. Further out, their edge is drawn on."""
+    return max(last - abs(last - abs(max(position, -last))), 0.0)
 
 
 @numba.njit(inline="always")

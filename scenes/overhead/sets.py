@@ -32,6 +32,10 @@ def read_box_set(path: Path, *, training: bool) -> BoxSet:
     box_set: BoxSet = form.read(path, training=training)
     if not box_set.images:
         raise SkySieveError(f"{path}: its part {box_set.part!r} has no image")
+    if not all(name and name.isprintable() for name in box_set.classes):
+        raise SkySieveError(
+            f"{path}: a class has no name, or one with a control character: {box_set.classes}"
+        )
     return box_set
 
 

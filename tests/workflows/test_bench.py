@@ -7,7 +7,7 @@ import pytest
 from skysieve import Detector
 from skysieve.cli.main import main
 from skysieve.workflows.bench import fabric
-from skysieve.workflows.bench.frames import write_frames
+from skysieve.workflows.bench.frames import made_up_frames
 from skysieve.workflows.bench.host_work import instant_board
 from support.bundles import tiny_bundle
 
@@ -41,9 +41,8 @@ def test_each_part_gives_a_table_and_its_figures(tmp_path, capsys):
     )
 
 
-def test_the_instant_board_does_all_the_hosts_work(tmp_path):
-    write_frames(tmp_path / "frames", 512, "crowded", colour=False)
-    arrays = np.load(tmp_path / "frames/arrays.npy")[:3]
+def test_the_instant_board_does_all_the_hosts_work():
+    arrays = np.array(made_up_frames(512, "crowded", colour=False)[:3])
     board, frames = instant_board("fullres-lite", arrays)
     expected = list(Detector("fullres-lite").detect_many(arrays))
     assert list(board.detect_many(frames * 2)) == expected * 2 and min(map(len, expected)) > 10

@@ -1,6 +1,7 @@
 """The benchmark's frames. Every size is cut from, or tiled with, one field, so only the size differs."""
 
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,10 @@ import tifffile
 from astropy.io import fits
 from numpy.typing import NDArray
 
+from ...host.errors import SkySieveError
+from ...host.frames import read_frames
+from ...host.frames.folders import image_files
+from ...host.pictures import to_rgb
 from ...scenes.draws import log_uniform, segments, smooth_field
 from ...scenes.optics import draw_trails, gaussian_psf
 from ...scenes.simulator import simulate
@@ -17,19 +22,31 @@ _SIDE = 2048
 _SEED = (0x7A15, 0)  # the first word is as in scenes/examples.py
 #: Small frames are timed in runs of so many pixels.
 _RUN_PIXELS = _SIDE**2
+_MOST_OWN = 64
 
 
-def write_frames(folder: Path, side: int, field: str, *, colour: bool) -> None:
-    """Files for the commands, and the same frames as arrays.npy for the rest."""
+def made_up_frames(side: int, field: str, *, colour: bool) -> list[NDArray[Any]]:
     whole = (_ground if colour else _sky)(field)
     whole = np.tile(whole, (-(-side // _SIDE),) * 2 + (1,) * colour)
     starts = range(0, len(whole) - side + 1, side)
     frames = [whole[top : top + side, left : left + side] for top in starts for left in starts]
-    frames = frames[: max(_RUN_PIXELS // side**2, 1)]
+    return frames[: max(_RUN_PIXELS // side**2, 1)]
+
+
+def own_frames(path: Path, *, colour: bool) -> list[NDArray[Any]]:
+    read = (frame for file in image_files(path) for frame in read_frames(file))
+    frames = [to_rgb(frame.image) if colour else frame.pixels for frame in islice(read, _MOST_OWN)]
+    if len({frame.shape for frame in frames}) > 1:
+        raise SkySieveError(f"{path}: frames to time must all be of one size")
+    return frames
+
+
+def write_frames(folder: Path, frames: list[NDArray[Any]]) -> None:
+    """Files for the commands, and the same frames as arrays.npy for the rest."""
     folder.mkdir(parents=True)
     np.save(folder / "arrays.npy", frames)
     for index, frame in enumerate(frames):
-        if colour:
+        if frame.ndim == 3:
             tifffile.imwrite(folder / f"{index}.tiff", frame)
         else:
             fits.writeto(folder / f"{index}.fits", frame)

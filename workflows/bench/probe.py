@@ -3,7 +3,6 @@
 import json
 import math
 import os
-import resource
 import sys
 import time
 from pathlib import Path
@@ -27,7 +26,8 @@ def main(interface: str, model: str, launched: str, first: str, *folders: str) -
         pixels = job.rounds * math.prod(np.load(folder / "arrays.npy", mmap_mode="r").shape[:3])
         figures[f"{folder.name}_mpx_per_s"] = pixels / 1e6 / seconds
         del job
-    figures["peak_mb"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    # getrusage would give the peak of the process that started this one.
+    figures["peak_mb"] = int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
     print(json.dumps(figures))
 
 

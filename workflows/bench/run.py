@@ -24,7 +24,13 @@ log = logging.getLogger(__name__)
 
 
 def run_bench(
-    out: Path, *, parts: Sequence[str], models: Sequence[str], sides: Sequence[int], data: Path | None
+    out: Path,
+    *,
+    parts: Sequence[str],
+    models: Sequence[str],
+    sides: Sequence[int],
+    data: Path | None,
+    frames: Path | None,
 ) -> Iterator[str]:
     """Gives each part's table when it is done, and keeps `out` up to date with all so far."""
     models, sides = models or shipped_models(), sides or SIDES
@@ -39,7 +45,7 @@ def run_bench(
         # Only some parts need torch or FINN.
         return lambda: getattr(import_module(f".{module}", __package__), name)(*arguments)
 
-    measures = {name: call("searching", "searching", name, models, sides) for name in INTERFACES} | {
+    measures = {name: call("searching", "searching", name, models, sides, frames) for name in INTERFACES} | {
         "scenes": call("learning", "scenes", sides),
         "training": call("learning", "training", models, data),
         "rtl": call("fabric", "simulator", models),

@@ -14,7 +14,7 @@ from typing import Any
 
 from ...host.bundle import Bundle
 from ...host.errors import SkySieveError
-from .frames import write_frames
+from .frames import made_up_frames, own_frames, write_frames
 
 FIELDS = ("sparse", "crowded")
 #: Start-up is timed to the end of one crowded frame of this side.
@@ -25,23 +25,32 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 log = logging.getLogger(__name__)
 
 
-def searching(interface: str, models: Sequence[str], sides: Sequence[int]) -> Iterator[dict[str, Any]]:
-    """Rates are for a second of CPU time on one core. The model "default" is what runs with none named."""
+def searching(
+    interface: str, models: Sequence[str], sides: Sequence[int], own: Path | None
+) -> Iterator[dict[str, Any]]:
+    """Rates are for a second of CPU time on one core. The model "default" is what runs with none named.
+
+    The frames at `own` take the place of all the made-up ones.
+    """
     with TemporaryDirectory() as scratch:
 
         def frames(side: int, field: str, colour: bool) -> Path:
             folder = Path(scratch, f"{side}-{colour}", field)
             if not folder.exists():
-                write_frames(folder, side, field, colour=colour)
+                write_frames(
+                    folder,
+                    own_frames(own, colour=colour) if own else made_up_frames(side, field, colour=colour),
+                )
             return folder
 
         names = [""] * (interface in _WITHOUT_A_NAME) + list(models) if interface != "sep" else [""]
-        for model, side in product(names, sides):
+        for model, side in product(names, [_FIRST_SIDE] if own else sides):
             log.info("  %s at %d²", model or interface, side)
             colour = bool(model) and not Bundle.load(model).conditioner
-            folders = [frames(_FIRST_SIDE, "crowded", colour), *(frames(side, f, colour) for f in FIELDS)]
+            fields = ("own",) if own else FIELDS
+            folders = [frames(_FIRST_SIDE, fields[-1], colour), *(frames(side, f, colour) for f in fields)]
             name = model or ("sep" if interface == "sep" else "default")
-            yield {"model": name, "side": side, **_probe(interface, model, folders)}
+            yield {"model": name, **({} if own else {"side": side}), **_probe(interface, model, folders)}
 
 
 def _probe(interface: str, model: str, folders: list[Path]) -> dict[str, float]:

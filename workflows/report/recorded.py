@@ -43,7 +43,9 @@ def read_table(path: Path) -> Rows:
 
 def _row(cells: dict[str, str]) -> tuple[PurePosixPath, int, Detection]:
     kind = cells["kind"].lower()
-    numbers = [float(cells.get(key, "")) for key in (*_NEEDED[3:], *(_ENDS if kind != "point" else ()))]
+    if kind != "point" and not all(map(cells.get, _ENDS)):
+        raise ValueError(f"a {kind!r} is no point, so it needs {', '.join(_ENDS)}")
+    numbers = [float(cells[key]) for key in (*_NEEDED[3:], *(_ENDS if kind != "point" else ()))]
     if not all(map(math.isfinite, numbers)) or not 0 <= numbers[2] <= 1:
         raise ValueError("positions must be finite, and the score from 0 to 1")
     return PurePosixPath(cells["file"]), int(cells["frame"]), Detection(kind, *numbers)  # type: ignore[arg-type]
