@@ -1,4 +1,4 @@
-"""Tells a streak from a sensor's bright row or column."""
+"""Tells a streak from a sensor's bright row or column, and from the glow beside its unlit ones."""
 
 from typing import Any
 
@@ -11,6 +11,8 @@ _MOST_SAMPLES = 128
 _MOST_TILT = 0.08
 #: The brightest of some thousand bands is about 3.5 of their sigmas high.
 _LEAST_SIGMAS = 5
+#: So many lines, this many sigmas under the sky, are an unlit border.
+_UNLIT_LINES, _UNLIT_SIGMAS = 4, 12
 
 
 def are_bands(image: NDArray[Any], segments: NDArray[np.complex128]) -> NDArray[np.bool_]:
@@ -34,6 +36,8 @@ def _stands_out(image: NDArray[Any], x: NDArray[np.float64], y: NDArray[np.float
     if inside.sum() < _SIDE:
         return True
     lines = np.sort(image[rows.clip(0, len(image) - 1), columns]).astype(np.float64)
+    if _has_unlit_border(lines[inside]):
+        return False
     # The middle half passes over stars. A flashing trail shows only in the brighter part.
     for part in (lines[:, count // 4 : count - count // 4], lines[:, count // 2 : count - count // 16]):
         levels = part.mean(axis=1)
@@ -42,3 +46,12 @@ def _stands_out(image: NDArray[Any], x: NDArray[np.float64], y: NDArray[np.float
         if levels[_SIDE - 1 : _SIDE + 2].max() - np.median(levels[inside]) > _LEAST_SIGMAS * spread:
             return True
     return False
+
+
+def _has_unlit_border(ordered: NDArray[np.float64]) -> bool:
+    """Each row holds the pixels of one line, in rising order."""
+    low, levels, high = ordered[:, np.array([1, 3, 5]) * ordered.shape[1] // 6].T
+    noise = max(np.median(high - low) / 2, np.median(np.abs(np.diff(levels))))
+    # A slope has no step, and a trail makes one only among the brighter half.
+    darker = np.sort(levels)[_UNLIT_LINES - 1 : len(levels) // 2 + 1]
+    return bool(noise and np.diff(darker).max() > _UNLIT_SIGMAS * noise)

@@ -145,6 +145,10 @@ class Detector:
         if self._watch and frame.judgement and "points" in frame.finds:
             bright = segments[keep & is_point & sure & (light.snr > _BRIGHT_SNR), 0]
             look = self._watch.confirm(frame.judgement, frame.pixels, bright)
+            # No star is seen to trail, yet something crosses the frame: the mount follows the stars.
+            lengths = np.abs(segments[keep & sure, 1] - segments[keep & sure, 0])
+            if look is None and len(bright) > 1 and lengths.max() > min(frame.pixels.shape) / 2:
+                look = POINTS
             if look == POINTS:
                 keep = ~is_point
                 self._lineup.choose(look)

@@ -15,7 +15,7 @@ from .neighbours import Indices, pairs_between
 Places = NDArray[np.complex128]
 
 LEAST_MEMBERS = 3
-LEAST_EVIDENCE = 7.0
+LEAST_EVIDENCE = 8.5
 #: Each detection is tried with about this many in another frame, so the work grows only as their number.
 _PARTNERS = 32
 #: How far a detection may lie from its tracklet, in pixels. Sure ones are few, so they can be given room.

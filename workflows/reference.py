@@ -26,8 +26,8 @@ from ..scenes.report_sets import SETS, centroid_questions
 from .experiments import PARTS, Experiment
 from .results import Run, digest
 
-#: Of each frame's detections. No scene has more than 200 targets.
-_MOST_KEPT = 300
+#: Of each frame's detections: these, and one more for so many pixels. No 512² has over 200 targets.
+_LEAST_KEPT, _PIXELS_PER_KEPT = 24, 950
 _SCORING_SECONDS = 60  # a piece with less than this left leaves a run's scoring to the next
 
 log = logging.getLogger(__name__)
@@ -147,7 +147,10 @@ def score(checkpoint: Checkpoint, data: str, device: torch.device, frames: int |
         finder.threshold = DEEP_THRESHOLD
         for image in images:
             with stopwatch(network, device) as seconds:
-                found.append(Detections(next(finder.find_many([image]))[:_MOST_KEPT]))
+                (rows,) = finder.find_many([image])
+            found.append(
+                Detections(rows[: _LEAST_KEPT + image.shape[0] * image.shape[1] // _PIXELS_PER_KEPT])
+            )
             rates.append(image.shape[0] * image.shape[1] * scale**2 / seconds() / 1e6)
         (parameters, macs), rate = network_cost(recipe), round(median(rates), 3)
     return Run(

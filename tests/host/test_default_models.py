@@ -188,3 +188,18 @@ def test_a_trail_along_a_row_of_a_clean_frame_is_no_band(draw):
     pixels = draw(Field(shape=(128, 128)).stars(15).vignetting(3)).pixels()
     segments = np.array([[20 + 60j, 60 + 62j], [20 + 90j, 60 + 90j], [20 + 90j, 60 + 120j], [9 + 9j] * 2])
     assert are_bands(pixels, segments).tolist() == [False, True, False, False]
+
+
+def test_the_glow_beside_an_unlit_border_is_no_streak():
+    pixels = Field(shape=(128, 200)).lines([(12, 0, 12, 127), (100, 0, 100, 127)], 60).vignetting(9).pixels()
+    pixels[:, :8] //= 4
+    segments = np.array([[12, 12 + 127j], [100, 100 + 127j]])
+    assert are_bands(pixels, segments).tolist() == [True, False]
+
+
+def test_a_few_points_beside_a_long_streak_are_stars(default):
+    sparse = Field(shape=(256, 256)).points(POINTS)
+    assert [kind for kind, *_ in listed(default.detect(sparse.pixels()))] == ["point"] * 2
+    assert [kind for kind, *_ in listed(default.detect(sparse.lines((20, 0, 250, 140), 20).pixels()))] == [
+        "streak"
+    ]

@@ -131,6 +131,7 @@ def test_faults_in_a_yolo_set_are_named(tmp_path, file, text, message):
         ("annotations", {"category_id": 1}, "category_id 1, and one is not listed"),
         ("annotations", {"bbox": [9, 9, -3, 2]}, r"is not \[x, y, width, height\]"),
         ("annotations", {"bbox": None}, "not COCO labels"),
+        ("categories", {"name": None}, "a class has no name"),
         ("images", {"id": 49}, "have one id"),
         ("images", {"file_name": "gone.png"}, "found its image 'gone.png' in none of"),
         ("images", {"width": 48}, "it is 96x64, but its labels are for 48x64"),
