@@ -21,7 +21,7 @@ _EDGE_BY_LENGTH = (0, 400), (4.0, 14.0)
 #: to within this many pixels of the furthest that has.
 _SURE_SHARE, _END_WINDOW = 0.6, 8.0
 #: A trail's score is the mean of its pieces', with one of this weight that scores nothing.
-_DOUBT = 1.0
+_DOUBT = 1.5
 _ECHO_DISTANCE, _ECHO_SHARE = 4.0, 0.6
 #: Diffraction spikes cross this near their middles, in pixels, and their lengths are within this factor.
 _SPIKE_DISTANCE, _SPIKE_RATIO = 16.0, 1.5

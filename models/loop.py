@@ -17,6 +17,7 @@ from .recipe import Schedule
 from .tasks.base import open_task
 
 _SAVE_EVERY_SECONDS = 30.0
+_LARGEST_GRADIENT = 10.0
 _WARM_UP = 0.05  # of the steps
 _SEEDS_A_PROCESS = 1 << 20  # each of a team draws its part of the batch from a seed of its own
 
@@ -68,6 +69,8 @@ def fit(
             loss = task.loss(outputs, labels)
             optimizer.zero_grad()
             loss.backward()
+            if schedule.optimizer == "sgd":  # Adam bounds its own steps
+                nn.utils.clip_grad_norm_(network.parameters(), _LARGEST_GRADIENT)
             optimizer.step()
             if pruner:
                 pruner.after_step(step, schedule.steps, optimizer)

@@ -24,10 +24,8 @@ def add_galaxies(light: Image, rng: np.random.Generator, count: int, noise: floa
 
 def add_bright_stars(light: Image, rng: np.random.Generator, count: int, noise: float, psf: Psf) -> None:
     """Each has a halo and, behind a spider, diffraction spikes that fade outwards."""
-    vanes, first_angle = (
-        int(rng.choice([0, 1, 2, 2, 2, 3])),
-        rng.choice([0, np.pi / 4, rng.uniform(0, np.pi)]),
-    )
+    # Real spiders favour some angles, but a network taught that goes blind to trails at those angles.
+    vanes, first_angle = int(rng.choice([0, 1, 2, 2, 2, 3])), rng.uniform(0, np.pi)
     angles = first_angle + np.pi * np.arange(2 * vanes) / max(vanes, 1)
     directions = np.column_stack([np.cos(angles), np.sin(angles)])
     blur = psf[0, 1]

@@ -21,7 +21,7 @@ def add_satellite_trails(
     angles = rng.uniform(0, np.pi, count)
     # A trail along a row looks like a band, and one down a column like blooming too, so those need practice.
     aligned = (rng.random(count) < 0.65) * np.pi / 2 + rng.normal(0, 0.012, count)
-    angles = np.where(rng.random(count) < 0.3, aligned, angles)
+    angles = np.where(rng.random(count) < 0.2, aligned, angles)
     trails = clip_segments(segments(rng, light.shape, lengths, angles), light.shape)
     peaks = noise * _mostly_under(rng, 1, 12, 1500, count)
     for trail, peak in zip(trails, peaks, strict=True):

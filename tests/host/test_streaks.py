@@ -106,3 +106,10 @@ def test_the_shipped_model_gives_one_row_a_trail(finder, shape, trails, fwhm, sn
     (found,) = finder.find_many([star_field(shape, trails, fwhm, snr, flicker)])
     assert_each_once(found, clip_segments(np.array(trails, float), shape), 10 if flicker is None else 20)
     assert {streak.cut for streak in found} == {min(trail) < 0 for trail in trails}
+
+
+def test_no_direction_is_blind(finder):
+    halves = 100 * np.exp(1j * np.radians(np.arange(0, 180, 2.5)))
+    trails = np.column_stack([128 + 127j - halves, 128 + 127j + halves]).view(float)
+    found = finder.find_many(star_field((256, 256), [trail], 2.5, 15) for trail in trails)
+    assert [len(some) for some in found] == [1] * len(trails)
