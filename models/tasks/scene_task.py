@@ -103,7 +103,7 @@ class SceneTask(BaseTask):
     def validate(self, finder: Finder) -> tuple[float, dict[str, Any]]:
         """The threshold is the lowest that gives one false alarm a frame, over as many scenes of each mix.
 
-        A camera's own frames have no say in it, as a real satellite in them would count as a false alarm.
+        A camera's own frames can only lower it, as a real satellite in them would count as a false alarm.
         """
         data, finds = self.recipe.data, self.purpose.finds
         finder.threshold = DEEP_THRESHOLD
@@ -114,12 +114,13 @@ class SceneTask(BaseTask):
 
         mixes = ("paper", "camera", "sidereal") if data.sidereal_share else ("paper", "camera")
         results = {mix: matched(validation_scenes(mix, data.validation_scenes, finds)) for mix in mixes}
-        threshold = max(DEEP_THRESHOLD, pool(results.values()).threshold_for(1))
+        threshold = pool(results.values()).threshold_for(1)
         source = "scenes from SkySieve's own simulator"
         if own := self._own_tiles().validation:
             results["own"] = matched(own_validation_scenes(own, data.validation_scenes, finds, data.fwhm))
+            threshold = min(threshold, results["own"].threshold_for(1))
             source += ", and a camera's frames with simulated targets"
-        return threshold, {
+        return max(DEEP_THRESHOLD, threshold), {
             "trained_on": source,
             "validation": {mix: matches.summary() for mix, matches in results.items()},
         }
