@@ -18,10 +18,10 @@ from support.backbones import narrow
 
 CPU = torch.device("cpu")
 TASKS = {
-    "points": {"task": "point-mask", "train.steps": 50},
-    "streaks": {"task": "streak-mask", "train.steps": 50},
-    "pixelshuffle": {"task": "centroid", "train.steps": 100},
-    "bilinear": {"task": "centroid", "train.steps": 100, "data.upsampling": "bilinear"},
+    "points": {"task": "point-mask"},
+    "streaks": {"task": "streak-mask"},
+    "pixelshuffle": {"task": "centroid", "train.steps": 400},
+    "bilinear": {"task": "centroid", "train.steps": 400, "data.upsampling": "bilinear"},
 }
 
 
