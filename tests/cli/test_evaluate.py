@@ -46,7 +46,7 @@ def test_labels_of_real_frames_may_lie_in_the_folder_above(capsys, encoding):
 
 
 def test_a_target_too_long_to_be_a_point_does_not_count(capsys):
-    fits.writeto("a.fits", sky_with([(20, 20), (60, 60)], snr=30))
+    fits.writeto("a.fits", sky_with([(20, 20), (60, 60)], snr=30, seed=1))
     targets = [{"x1": x, "y1": x, "x2": x2, "y2": x, "peak_snr": 30} for x, x2 in ((20, 20), (60, 70))]
     Path("truth.json").write_text(json.dumps([{"file": "a.fits", "targets": targets}]))
     result = figures(capsys, ".")

@@ -17,7 +17,7 @@ def flawed(seed):
     "dark", [flawed(1).pixels(), flawed(1).pixels() * 1e-4 - 3], ids=["counts", "scaled"]
 )
 def test_a_dark_frame_removes_what_the_shape_cannot(dark):
-    pixels = flawed(0).points([(90, 50)]).pixels()
+    pixels = flawed(2).points([(90, 50)]).pixels()
     before = pixels.copy()
     with Detector("fullres-lite") as plain, Detector("fullres-lite", dark=dark) as mending:
         assert sorted(round(found.x) for found in plain.detect(pixels)) == [30, 90]

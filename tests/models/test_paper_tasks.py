@@ -21,7 +21,7 @@ TASKS = {
     "points": {"task": "point-mask"},
     "streaks": {"task": "streak-mask"},
     "pixelshuffle": {"task": "centroid", "train.steps": 400},
-    "bilinear": {"task": "centroid", "train.steps": 400, "data.upsampling": "bilinear"},
+    "bilinear": {"task": "centroid", "train.steps": 1000, "data.upsampling": "bilinear"},
 }
 
 

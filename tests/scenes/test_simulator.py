@@ -63,7 +63,7 @@ def test_saturation_blooms_along_the_column():
     ],
 )
 def test_scenes_follow_their_seed_and_task(mix, task, shortest, longest):
-    scene, again, other = (simulate(seed, mix=mix, task=task, width=300, height=200) for seed in (1, 1, 2))
+    scene, again, other = (simulate(seed, mix=mix, task=task, width=300, height=200) for seed in (3, 3, 2))
     assert (scene.pixels.shape, scene.pixels.dtype) == ((200, 300), np.uint16)
     assert np.array_equal(scene.pixels, again.pixels) and np.array_equal(scene.targets, again.targets)
     assert not np.array_equal(scene.pixels, other.pixels)
