@@ -15,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--parts", nargs="+", help="of backbones, overhead, bright-star, centroid and strides (default: all)"
     )
     parser.add_argument("--minutes", type=float, default=math.inf, help="stop after about this long")
+    parser.add_argument("--jobs", type=int, default=1, help="train this many models at once (default: 1)")
     parser.add_argument("--steps", type=int, help="train for this many steps instead of the preset's")
     parser.add_argument("--frames", type=int, help="score on this many frames (default: 48)")
     parser.add_argument("--data", type=Path, metavar="DIR", help="NWPU VHR-10, for s3od-full and yolov3")
@@ -25,13 +26,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    if not options.minutes > 0 or (options.frames is not None and options.frames < 1):
-        raise SkySieveError("--minutes and --frames must be positive")
+    if not options.minutes > 0 or options.jobs < 1 or (options.frames is not None and options.frames < 1):
+        raise SkySieveError("--minutes, --jobs and --frames must be positive")
     with needs_extra("train", "training"):
         from ..workflows.reference import PARTS, Job, run_piece
 
         job = Job(
-            **{name: getattr(options, name) for name in ("preset", "device", "steps", "frames")},
+            **{name: getattr(options, name) for name in ("preset", "device", "steps", "frames", "jobs")},
             parts=options.parts or list(PARTS),
             overhead=options.data,
             out=options.out or Path("results", options.preset),

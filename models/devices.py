@@ -2,11 +2,13 @@
 
 import atexit
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import torch
-from torch import distributed, nn
+from torch import Tensor, distributed, nn
+from torch.utils.data import DataLoader
 
 from ..host.errors import SkySieveError
 
@@ -32,7 +34,8 @@ def mixed_precision(device: torch.device, wanted: bool) -> torch.autocast:
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
         native = torch.cpu.get_capabilities().get("avx512_bf16", False)
-    return torch.autocast(device.type, torch.bfloat16, enabled=wanted and native)
+    # A CUDA graph cannot record cached casts of the weights.
+    return torch.autocast(device.type, torch.bfloat16, enabled=wanted and native, cache_enabled=False)
 
 
 def leads() -> bool:
@@ -70,3 +73,29 @@ def join_team(device: torch.device) -> Team:
         distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
         atexit.register(distributed.destroy_process_group)
     return Team(distributed.get_rank(), distributed.get_world_size())
+
+
+def upload(batch: Tensor, device: torch.device) -> Tensor:
+    """Copy a tensor to the device, without waiting for the work that a GPU still has queued."""
+    return batch.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else batch
+
+
+def as_cuda_graph(network: nn.Module, inputs: Any, device: torch.device, half: bool) -> nn.Module:
+    """Record the network's forward and backward passes on inputs of this shape, to replay at each step.
+
+    Launching the kernels one by one from Python takes several times as long as running them.
+    """
+    before = {name: buffer.clone() for name, buffer in network.named_buffers()}
+    with mixed_precision(device, half):
+        graphed = torch.cuda.make_graphed_callables(
+            nn.Sequential(network), (inputs,), allow_unused_input=True
+        )
+    network.load_state_dict(before, strict=False)  # the rehearsals moved BatchNorm's statistics
+    assert isinstance(graphed, nn.Module)
+    return graphed
+
+
+def fork_loader(data: Any, workers: int, **options: Any) -> Iterator[Any]:
+    """Yield the items of a map-style data set. Workers are forked, so they inherit compiled code."""
+    context = "fork" if workers else None
+    return iter(DataLoader(data, None, num_workers=workers, multiprocessing_context=context, **options))

@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from ..host.errors import SkySieveError
 from .checkpoint import Checkpoint
-from .devices import device_name, join_team, leads, mixed_precision
+from .devices import as_cuda_graph, device_name, join_team, leads, mixed_precision
 from .pruning import Pruner
 from .recipe import Schedule
 from .tasks.base import open_task
@@ -46,7 +46,8 @@ def fit(
     )
     network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     shared = team.sharing(network, device)
-    torch.backends.cudnn.benchmark = True
+    half = in_float and task.half_precision  # it would blur the integers of a quantised network
+    wants_graph = device.type == "cuda" and in_float and team.size == 1
     optimizer = _optimizer(network, schedule, state)
     keep = recipe.weights.keep if in_float else recipe.weights.keep_quantized
     pruner = recipe.weights.keep and Pruner(network, keep, quantised=not in_float)
@@ -60,11 +61,12 @@ def fit(
         desc=title, initial=state.step, total=schedule.steps, mininterval=1, disable=not leads()
     ) as bar:
         for step, (inputs, labels) in enumerate(batches, state.step):
+            if wants_graph:
+                shared, wants_graph = as_cuda_graph(network, inputs, device, half), False
             torch.manual_seed(own_seed << 32 | step)  # so that a resumed run draws the same noise
             for group in optimizer.param_groups:
                 group["lr"] = schedule.rate * _one_cycle((step + 0.5) / schedule.steps)
-            # Half precision would blur the integers of a quantised network.
-            with mixed_precision(device, in_float and task.half_precision):
+            with mixed_precision(device, half):
                 outputs = shared(inputs)
             loss = task.loss(outputs, labels)
             optimizer.zero_grad()

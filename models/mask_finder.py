@@ -18,7 +18,7 @@ from .engine import EVEN_ODDS
 from .mask_decoding import points_of, streaks_of
 from .recipe import Recipe
 
-_PIXELS_A_BATCH = 1 << 16
+_PIXELS_A_BATCH = {"cpu": 1 << 16, "cuda": 1 << 20}
 _SIDES_A_MARGIN = 16
 
 
@@ -45,7 +45,8 @@ class MaskFinder:
     def mask(self, pixels: NDArray[np.uint16]) -> NDArray[np.float32]:
         """The chance that each pixel is on a target."""
         tile, mask = self._tile, np.empty(pixels.shape, np.float32)
-        placements, count = place_tiles(pixels.shape, tile), max(_PIXELS_A_BATCH // tile.width**2, 1)
+        placements = place_tiles(pixels.shape, tile)
+        count = max(_PIXELS_A_BATCH[self._device.type] // tile.width**2, 1)
         for first in range(0, len(placements), count):
             batch = placements[first : first + count]
             tiles = np.stack(

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
 
-BACKBONES = ("fullres-paper", "resnet-fpn", "xcit", "unet", "swin-fpn", "vit")
+BACKBONES = ("xcit", "resnet-fpn", "fullres-paper", "unet", "swin-fpn", "vit")
 MASK_TASKS = {"points": "point-mask", "streaks": "streak-mask"}
 BRIGHT_SCALINGS, BRIGHT_NORMS = ("raw", "mean-variance", "iqr-log", "log1p"), ("batch", "group")
 #: A frame is one tile, so that its star reaches every pixel's scaling and GroupNorm, as in the paper.
@@ -20,23 +20,29 @@ _COARSER = {"resnet-fpn": (8, 16, 32), "xcit": (16,), "vit": (16, 32)}
 
 @dataclass(frozen=True)
 class Experiment:
-    """`settings` change the recipe of `model`. It is scored on each of the sets of frames in `data`."""
+    """`settings` change the recipe of `model`. It is scored on each of the sets of frames in `data`.
+
+    One that `has_curve` is also trained on smaller budgets, to show whether more training would help.
+    """
 
     name: str
     model: str
     data: tuple[str, ...]
     settings: dict[str, Any] = field(default_factory=dict)
+    has_curve: bool = False
 
 
 def _mask(model: str, finds: str, stride: int | None = None) -> Experiment:
     coarser = {"shape.stride": stride} if stride else {}
     name = f"{model}-stride-{stride}" if stride else model
-    return Experiment(f"{name}-{finds}", model, (finds,), {"task": MASK_TASKS[finds], **coarser})
+    return Experiment(f"{name}-{finds}", model, (finds,), {"task": MASK_TASKS[finds], **coarser}, not stride)
 
 
 PARTS = {
-    "backbones": [_mask(model, finds) for finds in MASK_TASKS for model in BACKBONES],
-    "overhead": [Experiment(model, model, ("overhead",)) for model in ("s3od-full", "yolov3")],
+    "overhead": [
+        Experiment(model, model, ("overhead",), has_curve=True) for model in ("s3od-full", "yolov3")
+    ],
+    "backbones": [_mask(model, finds) for model in BACKBONES for finds in MASK_TASKS],
     "bright-star": [
         Experiment(
             f"small-{scaling}-{norm}",

@@ -1,41 +1,54 @@
 """Trains and scores the reference models, a piece at a time. It needs no Brevitas, FINN or astropy."""
 
+import gc
+import json
 import logging
 import math
+import multiprocessing
+import os
 import shlex
 import time
 from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
 
 import torch
 
+from ..host.bundle import shipped_models
 from ..host.detections import Detection, Detections
 from ..host.errors import SkySieveError, check_name
+from ..host.files import write_atomically
 from ..models.checkpoint import Checkpoint
-from ..models.cost import network_cost, stopwatch
-from ..models.devices import choose_device
+from ..models.cost import gpu_rate, network_cost, stopwatch
+from ..models.devices import choose_device, device_name
 from ..models.recipe import Recipe, load_recipe, shipped_recipes
 from ..models.tasks.base import open_task
 from ..models.training import float_network, train
-from ..scenes.evaluation import DEEP_THRESHOLD
+from ..scenes.evaluation import DEEP_THRESHOLD, match_frames
+from ..scenes.overhead.scoring import match_boxes
 from ..scenes.overhead.sets import read_box_set, read_rgb
 from ..scenes.report_sets import SETS, centroid_questions
-from .experiments import PARTS, Experiment
-from .results import Run, digest
+from .experiments import BACKBONES, PARTS, Experiment
+from .results import RATES, Run, digest
 
 #: Of each frame's detections: these, and one more for so many pixels. No 512² has over 200 targets.
 _LEAST_KEPT, _PIXELS_PER_KEPT = 24, 950
-_SCORING_SECONDS = 60  # a piece with less than this left leaves a run's scoring to the next
+_SCORING_SECONDS = 20  # a piece with less than this left leaves a run's scoring to the next
+_CURVE_DIVISORS = (64, 16, 4)  # of the steps
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Job:
-    """`steps` replaces the preset's, and `frames` limits each 512² set. Checkpoints stay in `work`."""
+    """`steps` replaces the preset's, and `frames` limits each 512² set. Checkpoints stay in `work`.
+
+    `jobs` runs go on at once, so that a GPU has work while one of them starts up or is scored.
+    """
 
     preset: str
     out: Path
@@ -45,6 +58,7 @@ class Job:
     steps: int | None = None
     frames: int | None = None
     overhead: Path | None = None
+    jobs: int = 1
 
     def command(self, part: str) -> str:
         words = ["skysieve", "reference", "--preset", self.preset, "--parts", part]
@@ -66,22 +80,71 @@ def run_piece(job: Job, minutes: float = math.inf) -> list[str]:
         for experiment in PARTS[part]
         if (part != "overhead" or job.overhead) and not _is_done(job, experiment)
     ]
+    if device.type == "cuda" and not (job.out / RATES).exists():
+        _save_gpu_rates(job, device)
+    advance = partial(_advance, job, stop_at)
     # Each piece gets something done, however short it is.
-    least_left = -math.inf
-    while waiting and stop_at - time.monotonic() > least_left:
-        part, experiment = waiting[0]
-        recipe, path = _recipe(job, experiment), job.work / f"{experiment.name}.float.safetensors"
-        was_trained = path.exists() and Checkpoint.load(path).finished
-        checkpoint = train(recipe, path, device, stop_at)
+    tasks = [(*pair, number == 0) for number, pair in enumerate(waiting)]
+    if job.jobs == 1:
+        done = list(map(advance, tasks))
+    else:
+        threads = (max((os.cpu_count() or 1) // job.jobs, 1),)
+        context = multiprocessing.get_context("spawn")  # CUDA does not survive a fork
+        with ProcessPoolExecutor(job.jobs, context, torch.set_num_threads, threads) as pool:
+            done = list(pool.map(advance, tasks))
+    return [experiment.name for (_, experiment), is_done in zip(waiting, done, strict=True) if not is_done]
+
+
+def _save_gpu_rates(job: Job, device: torch.device) -> None:
+    """Time every network before any training starts, while the GPU has nothing else to do."""
+    recipes = [load_recipe(model, {"preset": job.preset}) for model in BACKBONES]
+    recipes += [
+        load_recipe(model) for model in (*(run.model for run in PARTS["overhead"]), *shipped_models())
+    ]
+    rates = {recipe.name: {"device": device_name(device), **gpu_rate(recipe, device)} for recipe in recipes}
+    torch.cuda.empty_cache()
+    write_atomically(job.out / RATES, f"{json.dumps(rates, indent=1)}\n".encode())
+
+
+def _advance(job: Job, stop_at: float, task: tuple[str, Experiment, bool]) -> bool:
+    """Work on one experiment until `stop_at`, and return whether its results are now saved."""
+    part, experiment, is_first = task
+    recipe, device, curve = _recipe(job, experiment), choose_device(job.device), []
+    # Each point of a curve is a run of its own. Part of the way through a run, the rate is still high.
+    shorter = {recipe.train.steps // divisor for divisor in _CURVE_DIVISORS if experiment.has_curve} - {0}
+    for steps in (*sorted(shorter), recipe.train.steps):
+        name = f"{experiment.name}-{steps}-steps" if steps in shorter else experiment.name
+        path, point = job.work / f"{name}.float.safetensors", job.work / f"{name}.json"
+        if steps in shorter and point.exists():
+            curve += Run.load(point).curve
+            continue
+        if not is_first and stop_at - time.monotonic() < _SCORING_SECONDS:
+            return False
+        was_trained, is_first = path.exists() and Checkpoint.load(path).finished, False
+        checkpoint = train(replace(recipe, train=replace(recipe.train, steps=steps)), path, device, stop_at)
+        gc.collect()  # frees the memory of its CUDA graph
         if not checkpoint.finished or (not was_trained and stop_at - time.monotonic() < _SCORING_SECONDS):
-            break
+            return False
         for data in experiment.data:
             run = score(checkpoint, data, device, job.frames)
             run = replace(run, settings=experiment.settings, command=job.command(part))
-            run.save(_results_path(job, experiment, data))
-        waiting.pop(0)
-        least_left = _SCORING_SECONDS
-    return [experiment.name for _, experiment in waiting]
+            if experiment.has_curve:
+                run.curve = [[steps, round(_average_precision(run, recipe, job.frames), 4)]]
+            if steps in shorter:
+                run.save(point)
+                curve += run.curve
+            else:
+                replace(run, curve=curve + run.curve).save(_results_path(job, experiment, data))
+    return True
+
+
+def _average_precision(run: Run, recipe: Recipe, frames: int | None) -> float:
+    if run.data == "overhead":
+        classes, images = recipe.data.classes, read_box_set(Path(recipe.data.folder), training=False).images
+        truths = [image.boxes(classes) for image in images]
+        return match_boxes(run.detections, truths, classes).mean_average_precision()
+    targets = [scene.targets for scene in SETS[run.data].scenes(frames)]
+    return match_frames(run.detections, targets, SETS[run.data].finds).average_precision() or 0
 
 
 def _results_path(job: Job, experiment: Experiment, data: str) -> Path:
@@ -143,16 +206,17 @@ def score(checkpoint: Checkpoint, data: str, device: torch.device, frames: int |
         answers = (task.refine(network, scene.pixels, centroid_questions(scene)[0]) for scene in scenes)
         found = [Detections(Detection("point", x, y, 1) for x, y in rows.tolist()) for rows in answers]
     else:
-        finder, found, rates = task.finder(network, device, scale), [], []
+        finder, found, times = task.finder(network, device, scale), [], []
         finder.threshold = DEEP_THRESHOLD
         for image in images:
-            with stopwatch(network, device) as seconds:
+            with stopwatch(network) as seconds:
                 (rows,) = finder.find_many([image])
             found.append(
                 Detections(rows[: _LEAST_KEPT + image.shape[0] * image.shape[1] // _PIXELS_PER_KEPT])
             )
-            rates.append(image.shape[0] * image.shape[1] * scale**2 / seconds() / 1e6)
-        (parameters, macs), rate = network_cost(recipe), round(median(rates), 3)
+            times.append(seconds() / (image.shape[0] * image.shape[1] * scale**2))
+        parameters, macs = network_cost(recipe)
+        rate = round(1e-6 / median(times), 3) if device.type == "cpu" else None
     return Run(
         model=recipe.name,
         data=data,

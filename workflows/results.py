@@ -12,7 +12,9 @@ from ..host.detections import Detection, Detections
 from ..host.errors import SkySieveError
 from ..host.files import write_atomically
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+#: Beside the runs of a GPU: the rate and power of each network on it.
+RATES = "rates.json"
 _PROJECTIONS = 4
 #: Another processor rounds a few simulated pixels the other way, which moves a digest by about 0.03.
 _DIGEST_TOLERANCE = 0.25
@@ -32,7 +34,7 @@ class Run:
 
     `settings` is how the run differs from the recipe of `model`. `budget` has `steps`, `batch`, the `side`
     of an example, `cpu_seconds`, `seconds` and the `share` of the full recipe's pixels. `mpx_per_s` is of
-    the network alone, on `device`; on a CPU it counts one core.
+    the network alone, on one core of a CPU. `curve` has the steps and AP of shorter runs, and last of this.
     """
 
     model: str
@@ -45,6 +47,7 @@ class Run:
     parameters: int | None = None
     macs_per_pixel: float | None = None
     mpx_per_s: float | None = None
+    curve: list[list[float]] = field(default_factory=list)
     digests: list[list[float]]
     detections: list[Detections]
 

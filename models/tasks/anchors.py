@@ -1,6 +1,7 @@
 """Boxes as YOLOv3 learns them: each object is one anchor's, in the cell that holds its centre."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import torch
@@ -18,6 +19,7 @@ from .box_task import BoxTask, Data, agreement
 __all__ = ["Data", "Task"]
 
 _CLOSE_ENOUGH = 0.7  # IoU with an object, over which another anchor's box is not punished
+_MOST_COMPARED = 128  # objects of a crop, against which that IoU is taken
 _PIXELS_PER_OBJECT = 32**2  # a fixed divisor, which makes the paper's rate a stable one
 
 
@@ -36,10 +38,12 @@ class Slots:
             np.float32,
         )
         self.corners, self.strides, self.anchors = np.split(self.table, (2, 3), axis=1)
+        self._tensor = torch.from_numpy(self.table)
 
     def boxes(self, offsets: Tensor, log_ratios: Tensor) -> Tensor:
         """Centres and log sides in pixels, from places within cells and sides relative to anchors."""
-        corners, strides, anchors = torch.from_numpy(self.table).to(offsets.device).tensor_split((2, 3), 1)
+        self._tensor = self._tensor.to(offsets.device)
+        corners, strides, anchors = self._tensor.tensor_split((2, 3), 1)
         return torch.cat([corners + offsets * strides, log_ratios + anchors.log()], -1)
 
 
@@ -77,23 +81,24 @@ class Task(BoxTask):
         return targets
 
     def loss(self, outputs: Tensor, labels: Tensor) -> Tensor:
-        """Darknet's: cross-entropy on all but the log sides, which have half their squared error."""
-        entropy = functional.binary_cross_entropy_with_logits
-        owned, area = labels[..., OBJECTNESS] == 1, self.recipe.data.crop**2
+        """Darknet's: cross-entropy on all but the log sides, which have half their squared error.
+
+        Slots are weighted rather than picked out, as picking would make Python wait for a GPU.
+        """
+        entropy = partial(functional.binary_cross_entropy_with_logits, reduction="none")
+        owned, area = (labels[..., OBJECTNESS] == 1).float(), self.recipe.data.crop**2
         truths = self._slots.boxes(labels[..., :2], labels[..., 2:4])
-        empty = labels[..., OBJECTNESS] == 0
         with torch.no_grad():
             guesses = self._slots.boxes(outputs[..., :2].sigmoid(), outputs[..., 2:4])
-            for crop, (guess, truth, own) in enumerate(zip(guesses, truths, owned, strict=True)):
-                empty[crop] &= (agreement(guess[:, None], truth[own])[0] <= _CLOSE_ENOUGH).all(1)
-        finding = entropy(outputs[..., OBJECTNESS], owned.float(), (owned | empty).float(), reduction="sum")
-        given, wanted = outputs[owned], labels[owned]
-        kinds = functional.one_hot(wanted[:, -1].long(), len(self.purpose.classes))
-        naming = entropy(given[:, OBJECTNESS + 1 :], kinds.float(), reduction="sum")
-        errors = (
-            entropy(given[:, :2], wanted[:, :2], reduction="none") + (given[:, 2:4] - wanted[:, 2:4]) ** 2 / 2
-        )
-        placing = (errors.sum(1) * (2 - truths[owned][:, 2:].sum(1).exp() / area)).sum()
+            is_object, places = owned.topk(min(_MOST_COMPARED, owned.shape[1]))
+            objects = truths.take_along_dim(places[..., None], 1)
+            fits = agreement(guesses[:, :, None], objects[:, None])[0] * is_object[:, None]
+            empty = (labels[..., OBJECTNESS] == 0) & (fits.amax(2) <= _CLOSE_ENOUGH)
+        finding = (entropy(outputs[..., OBJECTNESS], owned) * (owned + empty)).sum()
+        kinds = labels[..., -1:] == torch.arange(len(self.purpose.classes), device=labels.device)
+        naming = (entropy(outputs[..., OBJECTNESS + 1 :], kinds.float()).sum(2) * owned).sum()
+        errors = entropy(outputs[..., :2], labels[..., :2]) + (outputs[..., 2:4] - labels[..., 2:4]) ** 2 / 2
+        placing = (errors.sum(2) * (2 - truths[..., 2:].sum(2).exp() / area) * owned).sum()
         return (finding + naming + placing) * _PIXELS_PER_OBJECT / (area * len(outputs))
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.utils.data import DataLoader, Dataset
+from torch.utils.data import Dataset
 
 from ...host.blocks import pack_blocks
 from ...host.colour import colour_codes, pack_colour
@@ -26,6 +26,7 @@ from ...scenes.overhead.labels import LabelledImage
 from ...scenes.overhead.scoring import match_boxes
 from ...scenes.overhead.sets import fingerprint, hold_back, read_box_set, read_rgb
 from ...scenes.overhead.sources import load_source
+from ..devices import fork_loader, upload
 from ..purpose import boxes
 from ..recipe import Recipe, Schedule
 from .base import BaseTask
@@ -105,8 +106,9 @@ class BoxTask(BaseTask):
         batches[0]  # compiles the painter once, before the workers fork
         workers = min((os.cpu_count() or 1) // (2 if device.type == "cuda" else 8), 12)
         steps = range(first_step, schedule.steps)
-        for codes, targets in DataLoader(batches, batch_size=None, sampler=steps, num_workers=workers):
-            yield codes.to(device, torch.float32, memory_format=torch.channels_last), targets.to(device)
+        for batch in fork_loader(batches, workers, sampler=steps):
+            codes, targets = (upload(part, device) for part in batch)
+            yield codes.to(torch.float32, memory_format=torch.channels_last), targets
 
     def validate(self, finder: Finder) -> tuple[float, dict[str, Any]]:
         """The threshold balances misses against false alarms. With no object held back, it is a half."""

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.utils.data import DataLoader
 
 from ...host.errors import SkySieveError, check_name
 from ...host.finder import Finder
@@ -17,6 +16,7 @@ from ...scenes.examples import SIDE, validation_scenes
 from ...scenes.scalings import SCALINGS, UNCENTRED, scaled
 from ...scenes.simulator import Scene, simulate
 from ..backbones.network import COARSEST_STRIDE, Shape
+from ..devices import fork_loader, upload
 from ..purpose import Purpose
 from ..recipe import Recipe, Schedule
 from .base import BaseTask
@@ -108,8 +108,8 @@ class PaperTask(BaseTask):
         if workers:
             batches[first_step]  # compiles the simulator once, before the workers fork
         steps = range(first_step, schedule.steps)
-        for batch in DataLoader(batches, None, sampler=steps, num_workers=workers, pin_memory=on_gpu):  # type: ignore[arg-type]
-            frames, *labels = (part.to(device, non_blocking=True) for part in batch)
+        for batch in fork_loader(batches, workers, sampler=steps):
+            frames, *labels = (upload(part, device) for part in batch)
             yield frames.contiguous(memory_format=torch.channels_last), labels
 
     def validate(self, finder: Finder) -> tuple[float, dict[str, Any]]:

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.utils.data import DataLoader
 
 from ...host.errors import SkySieveError
 from ...host.finder import Finder
@@ -19,6 +18,7 @@ from ...scenes.injection import check_fwhm
 from ...scenes.own_tiles import OwnTiles
 from ...scenes.scoring import Matches, pool
 from ...scenes.simulator import Scene
+from ..devices import fork_loader
 from ..recipe import Schedule
 from .base import BaseTask
 
@@ -82,7 +82,7 @@ class SceneTask(BaseTask):
         )
         first = scenes[0]  # compiles the simulator once, before the workers fork
         workers = min(max((os.cpu_count() or 1) // 4, 1), 4)
-        arrivals = iter(DataLoader(scenes, batch_size=None, num_workers=workers, prefetch_factor=8))  # type: ignore[arg-type]
+        arrivals = fork_loader(scenes, workers, prefetch_factor=8)
         codes, labels = (
             torch.empty((len(scenes), *part.shape), dtype=torch.int8, device=device) for part in first
         )

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...host.bundle import Bundle
 from ...host.errors import SkySieveError
-from ..results import Run
+from ..results import RATES, Run
 from .benches import Bench
 
 RESULTS = Path(__file__).parents[2] / "results"
@@ -19,7 +19,7 @@ class Stored:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        paths = [path for path in sorted(folder.glob("*/*.json")) if path.parent.name not in _NOT_RUNS]
+        paths = [path for path in sorted(folder.glob("*/*.json")) if _is_run(path)]
         runs = sorted(((Run.load(path), path) for path in paths), key=lambda pair: _pixels_seen(pair[0]))
         self._runs = {
             (run.data, run.model, json.dumps(run.settings, sort_keys=True)): (run, path) for run, path in runs
@@ -48,6 +48,10 @@ class Stored:
     def figures(self, name: str) -> dict[str, Any] | None:
         path = self.folder / "figures" / f"{name}.json"
         return _read(path) if path.is_file() else None
+
+
+def _is_run(path: Path) -> bool:
+    return path.parent.name not in _NOT_RUNS and path.name != RATES
 
 
 def _pixels_seen(run: Run) -> float:
