@@ -51,7 +51,7 @@ bench: .venv/has-hw .venv/has-report
 gpu-results:
 	path=$$(mktemp -d) && trap 'rm -r "$$path"' EXIT && ln -s "$$PWD" "$$path/skysieve" && \
 	PYTHONPATH="$$path" $(or $(wildcard $(BIN)/python),$(PYTHON)) -m skysieve reference \
-		--device cuda --minutes 8 --jobs 6 $(if $(NWPU),--data "$$NWPU") $(OPTIONS)
+		--device cuda --minutes 8 --jobs 4 $(if $(NWPU),--data "$$NWPU") $(OPTIONS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
