@@ -16,9 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a folder of frames or its truth.json; for boxes, a set in NWPU, COCO or YOLO form",
     )
     add_model_options(parser)
-    parser.add_argument(
-        "--scale", type=float, help="resample images by this (default: 0.25 for NWPU VHR-10, else 1)"
-    )
+    parser.add_argument("--scale", type=float, help="resample images by this (default: the model's own)")
     add_device_option(parser)
 
 

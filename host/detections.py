@@ -12,6 +12,9 @@ class Detection:
     its `x` and `y` are only the middle of what shows. `flux` is in the image's own units, less the sky,
     and `snr` is the flux over its error; a box has neither. One that is not `sure` is under the model's
     threshold, and counts only if a Linker gives it a `track`.
+
+    `along_error` and `across_error` are the standard errors of `x` and `y`, in pixels, along a streak and
+    across it. A point's are equal. A box has none, and a `cut` streak none along it.
     """
 
     kind: str
@@ -27,13 +30,16 @@ class Detection:
     snr: float | None = None
     sure: bool = True
     track: int | None = None
+    along_error: float | None = None
+    across_error: float | None = None
 
 
 class Detections(list[Detection]):
     """A frame's detections, best first. `dropped` counts the events that an overflowing buffer lost.
 
     `stars` is "points" or "trails", or None if they were not judged. `notes` are lines for the user,
-    which stay the same from frame to frame while their cause does.
+    which stay the same from frame to frame while their cause does. `unsearched` says why the frame was not
+    searched for a kind of satellite. `scale` is the factor by which an overhead image was resampled.
     """
 
     def __init__(
@@ -42,9 +48,12 @@ class Detections(list[Detection]):
         dropped: int = 0,
         notes: Iterable[str] = (),
         stars: str | None = None,
+        unsearched: Iterable[str] = (),
+        scale: float = 1,
     ) -> None:
         super().__init__(detections)
         self.dropped, self.notes, self.stars = dropped, list(notes), stars
+        self.unsearched, self.scale = tuple(unsearched), scale
 
     def with_only(self, detections: Iterable[Detection]) -> "Detections":
-        return Detections(detections, self.dropped, self.notes, self.stars)
+        return Detections(detections, self.dropped, self.notes, self.stars, self.unsearched, self.scale)

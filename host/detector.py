@@ -15,7 +15,8 @@ from .bands import are_bands
 from .bundle import Bundle
 from .detections import Detection, Detections
 from .errors import SkySieveError
-from .finder import BundleFinder
+from .finder import BundleFinder, Finder
+from .flashes import measured_streaks
 from .hot_pixels import Dark
 from .lineup import Model, Settings, open_lineup
 from .overlaps import resolve_overlaps
@@ -61,7 +62,7 @@ class Detector:
         *,
         engine: str | None = None,
         threshold: float | None = None,
-        scale: float = 1,
+        scale: float | None = None,
         device: str | None = None,
         stars: str | None = None,
         dark: ArrayLike | None = None,
@@ -82,6 +83,8 @@ class Detector:
             self.engine,
             " and ".join(f"{finder.threshold:g}" for finder in finders),
         )
+        #: The start of each model's hash, by its name.
+        self.models = {finder.name: _short_hash(finder) for finder in finders}
         self._watch = None
         if not stars and (model is None or "points" in self._lineup.finds):
             # Whoever names a point model expects points.
@@ -134,7 +137,7 @@ class Detector:
         return _Frame(image, pixels, judgement, look, finds, self._lineup.notes(look))
 
     def _report(self, frame: _Frame, models: list[Model], found: list[Detections]) -> Detections:
-        found = [_without_bands(frame.image, some) for some in found]
+        found = [_with_streaks_measured(frame.image, some) for some in found]
         detections = [detection for some in found for detection in some]
         scores = np.array([detection.score for detection in detections])
         sure = scores >= np.repeat([model.own_threshold for model in models], [len(some) for some in found])
@@ -154,13 +157,31 @@ class Detector:
                 self._lineup.choose(look)
         order = np.argsort(-scores, kind="stable")
         order = order[keep[order]]
-        columns = (part[order].tolist() for part in (light.flux, light.snr, sure | (not self._link)))
+        columns = (
+            part[order].tolist()
+            for part in (light.flux, light.snr, light.point_error, sure | (not self._link))
+        )
         rows = map(_measured, (detections[index] for index in order.tolist()), *columns)
         wanted = [(model.finder.finds, look) != ("points", POINTS) for model in models]
         notes = [_NOTES[look]] if frame.judgement or not frame.finds else []
         return Detections(
-            rows, sum(some.dropped for some in compress(found, wanted)), notes + frame.notes, look
+            rows,
+            sum(some.dropped for some in compress(found, wanted)),
+            notes + frame.notes,
+            look,
+            self._unsearched(frame, look),
         )
+
+    def _unsearched(self, frame: _Frame, look: str | None) -> list[str]:
+        if look == POINTS:
+            kinds = ["points (the stars are points)"]
+        else:
+            kinds = ["points (no model for them ran)"] * ("points" not in frame.finds)
+        return kinds + ["streaks (no model for them ran)"] * ("streaks" not in frame.finds)
+
+
+def _short_hash(finder: Finder) -> str:
+    return finder.bundle.hash[:16] if isinstance(finder, BundleFinder) else ""
 
 
 def _run(models: list[Model], frames: Iterable[_Frame]) -> Iterator[tuple[_Frame, list[Detections]]]:
@@ -183,13 +204,17 @@ def _run(models: list[Model], frames: Iterable[_Frame]) -> Iterator[tuple[_Frame
         )
 
 
-def _without_bands(image: NDArray[Any], found: Detections) -> Detections:
+def _with_streaks_measured(image: NDArray[Any], found: Detections) -> Detections:
     if not found or found[0].kind != "streak":
         return found
-    return found.with_only(compress(found, ~are_bands(image, segments_of(found))))
+    streaks = list(compress(found, ~are_bands(image, segments_of(found))))
+    return found.with_only(measured_streaks(image, streaks) if streaks else ())
 
 
-def _measured(found: Detection, flux: float, snr: float, sure: bool) -> Detection:
+def _measured(found: Detection, flux: float, snr: float, error: float, sure: bool) -> Detection:
     # dataclasses.replace takes three times as long, and a board does this for each object.
     place = found.kind, found.x, found.y, found.score, found.x1, found.y1, found.x2, found.y2, found.cut
-    return Detection(*place, None if math.isnan(flux) else flux, None if math.isnan(snr) else snr, sure)
+    errors = (error, error) if found.kind == "point" else (found.along_error, found.across_error)
+    return Detection(
+        *place, None if math.isnan(flux) else flux, None if math.isnan(snr) else snr, sure, None, *errors
+    )

@@ -18,11 +18,15 @@ from .errors import SkySieveError
 from .events import Floats, logit_threshold
 from .fpga import built_bundle, on_board
 from .frame_pool import FramePool
+from .pictures import to_rgb
 from .points import PointDecoder
+from .scales import LEAST_SHARE, default_scales, surest_scale
 from .streaks import StreakDecoder
 from .tiling import Placement, place_tiles
 
 DEFAULT_MODEL = "fullres-lite"
+#: A scale is not tried if it leaves a side of the image shorter than this.
+_LEAST_SIDE = 16
 
 
 class Finder(Protocol):
@@ -55,34 +59,60 @@ class Decoder(Protocol):
 
 
 class BundleFinder:
-    def __init__(self, bundle: Bundle, engine: Engine, engine_name: str, scale: float = 1) -> None:
+    """Runs a bundle on an engine. With no `scale`, a model that finds boxes takes its own default."""
+
+    def __init__(self, bundle: Bundle, engine: Engine, engine_name: str, scale: float | None = None) -> None:
         self.bundle, self.name, self.engine = bundle, bundle.name, engine_name
         self.finds, self.threshold = bundle.picker.finds, bundle.picker.default_threshold
-        self._engine, self._decoder = engine, _decoder(bundle, scale)
+        self._engine = engine
+        self._scales = default_scales(bundle.card) if scale is None else (scale,)
+        self._decoders = [_decoder(bundle, each) for each in self._scales]
 
     def find_many(self, images: Iterable[ArrayLike]) -> Iterator[Detections]:
-        decoder, tile, threshold = self._decoder, self.bundle.tile, self.threshold
-        waiting: deque[tuple[tuple[int, ...], tuple[Placement, ...]]] = deque()
+        if len(self._decoders) > 1:
+            return map(self._at_best_scale, images)
+        return self._search(((image, self._decoders[0]) for image in images), self.threshold)
+
+    def _at_best_scale(self, image: ArrayLike) -> Detections:
+        rgb, usual = to_rgb(image), self.bundle.picker.default_threshold
+        count = max(sum(min(rgb.shape[:2]) * scale >= _LEAST_SIDE for scale in self._scales), 1)
+        searches = ((rgb, decoder) for decoder in self._decoders[:count])
+        tried = dict(
+            zip(
+                self._scales[:count],
+                self._search(searches, min(self.threshold, LEAST_SHARE * usual)),
+                strict=True,
+            )
+        )
+        scale = surest_scale(tried, rgb.size // 3, usual)
+        note = f"searched at scale {scale:g}, where {self.name} was surest; --scale sets one for all images"
+        boxes = (box for box in tried[scale] if box.score >= self.threshold)
+        return Detections(boxes, tried[scale].dropped, [note], scale=scale)
+
+    def _search(
+        self, searches: Iterable[tuple[ArrayLike, Decoder]], threshold: float
+    ) -> Iterator[Detections]:
+        tile, least_score = self.bundle.tile, self._decoders[0].least_score(threshold)
+        waiting: deque[tuple[tuple[int, ...], tuple[Placement, ...], Decoder]] = deque()
 
         def tiles() -> Iterator[Tile]:
-            for image in images:
+            for image, decoder in searches:
                 pixels = decoder.pixels(image)
                 placements = place_tiles(pixels.shape, tile)
-                waiting.append((np.shape(image)[:2], placements))
+                waiting.append((np.shape(image)[:2], placements, decoder))
                 yield from (placement.cut(pixels, tile) for placement in placements)
 
-        results = self._engine.run(
-            tiles(), logit_threshold(self.bundle.picker, decoder.least_score(threshold))
-        )
+        results = self._engine.run(tiles(), logit_threshold(self.bundle.picker, least_score))
         for first in results:
-            shape, placements = waiting.popleft()
+            shape, placements, decoder = waiting.popleft()
             found = list(chain([first], islice(results, len(placements) - 1)))
             rows = [
                 placement.claim(decoder.rows(result.events))
                 for placement, result in zip(placements, found, strict=True)
             ]
             dropped = sum(result.found - len(result.events) for result in found)
-            yield Detections(decoder.detections(np.concatenate(rows), shape, threshold), dropped)
+            found_here = decoder.detections(np.concatenate(rows), shape, threshold)
+            yield Detections(found_here, dropped, scale=self._scales[0])
 
     def frame_pool(self, shape: tuple[int, int]) -> FramePool | None:
         """None unless the engine's DMA can take such 16-bit frames as they are."""
@@ -98,7 +128,7 @@ def open_finder(
     *,
     engine: str | None = None,
     threshold: float | None = None,
-    scale: float = 1,
+    scale: float | None = None,
     device: str | None = None,
 ) -> Finder:
     """With no `engine`, it is torch for a checkpoint, and else the FPGA on a board and the CPU elsewhere."""

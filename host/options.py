@@ -65,7 +65,7 @@ def _add_detection_options(parser: argparse.ArgumentParser) -> None:
     add("--stars", choices=("points", "trails"), help="how the stars look (default: judged from each frame)")
     add("--dark", type=Path, metavar="FILE", help="a dark frame, which shows the hot pixels")
     add("--link", action="store_true", help="join each camera's detections into tracks")
-    add("--scale", type=float, default=1.0, help="resample overhead images by this factor (default: 1)")
+    add("--scale", type=float, help="resample overhead images by this factor (default: the model's own)")
     add("--device", help="where the torch engine runs, such as cpu or cuda")
 
     add = parser.add_argument_group("output").add_argument
@@ -85,6 +85,11 @@ def _add_detection_options(parser: argparse.ArgumentParser) -> None:
         metavar="HOURS",
         help="the zone of a time stamp that does not give its own",
     )
+    add(
+        "--trust-clock",
+        action="store_true",
+        help="vouch for this computer's clock, if nothing synchronises it",
+    )
 
     add = parser.add_argument_group("TDM and IOD (default: from the header)").add_argument
     add("--site", metavar="NAME", help="the observatory's name")
@@ -92,7 +97,7 @@ def _add_detection_options(parser: argparse.ArgumentParser) -> None:
     add("--object", metavar="NUMBER|NAME", help="the satellite's catalogue number, or for TDM its name")
     add("--designator", metavar="1998-067A", help="its international designator")
     add("--time-error", type=_positive, metavar="SECONDS", help="for IOD (default: 0.1, or the stamp's step)")
-    add("--position-error", type=_positive, metavar="ARCSEC", help="for IOD (default: a pixel)")
+    add("--position-error", type=_positive, metavar="ARCSEC", help="for IOD (default: each row's own)")
 
 
 def _number(wanted: str, fits: Callable[[float], bool]) -> Callable[[str], float]:

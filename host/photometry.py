@@ -16,6 +16,8 @@ _REACHES = (9, 18, 36)
 _RINGS = 12
 _PLAIN_SNR = 3
 _PIXELS_AT_ONCE = 1 << 15
+#: In aperture radii, as fitted to `fullres-lite` on simulated scenes: at an SNR of one, and at any.
+_NOISE_ERROR, _NETWORK_ERROR = 1.0, 0.095
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,12 @@ class Photometry:
     flux: Floats
     snr: Floats
     radius: Floats
+
+    @property
+    def point_error(self) -> Floats:
+        """The standard error of a point's x and of its y, in pixels. It grows with its blur over its SNR."""
+        radius, snr = np.nan_to_num(self.radius, nan=2), np.fmax(self.snr, _PLAIN_SNR)
+        return np.asarray(radius * np.hypot(_NOISE_ERROR / snr, _NETWORK_ERROR))
 
 
 def segments_of(detections: list[Detection]) -> NDArray[np.complex128]:

@@ -1,6 +1,7 @@
 """Any image array to the 8-bit colour that box models take, at the scale that they were trained for."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,25 +13,45 @@ _WHITE = 255
 #: Fractions, and the depths that cameras have.
 _WHITE_LEVELS = (1, *(2**bits - 1 for bits in (8, 10, 11, 12, 14, 16)))
 _BICUBIC, _HAMMING = 3, 5  # Pillow 9.0 and later versions name them differently
-_OVERSHOOT = 1.1  # resampling and glints leave values a little over white
+#: A pixel over this many times the upper quartile is a glint, a cloud or a flag, and has no say in white.
+_OUTLIER = 4
+_LEAST_SHARE = 1e-4  # of the bright pixels; anything darker is only a rounded zero
+_HEADROOM = 1.15  # white, over the brightest ground
+_SAMPLES = 1 << 18
 
 
 def to_rgb(image: ArrayLike) -> NDArray[np.uint8]:
-    """Rows × columns × 3. Alpha is dropped, and NaN, infinite, masked and negative pixels are black.
+    """Return the image as rows × columns × 3 bytes, stretched unless it is bytes already.
 
-    Unless the pixels are bytes, white is the lowest usual level that holds the brightest of them.
+    Alpha is dropped, and NaN, infinite, masked and negative pixels are black.
     """
     array = checked_image(image)
     array = array.reshape(*array.shape[:2], -1)
     array = array[..., : 3 if array.shape[2] >= 3 else 1]
     if array.dtype != np.uint8:
+        white = _white_level(array)
         levels = np.nan_to_num(array.astype(np.float32), copy=False, posinf=0)
-        brightest = float(levels.max())
-        white = next((level for level in _WHITE_LEVELS if brightest <= level * _OVERSHOOT), brightest)
         levels.clip(0, white, out=levels)
         levels *= _WHITE / white
         array = np.rint(levels, out=levels).astype(np.uint8)
     return array if array.shape[2] == 3 else array.repeat(3, axis=2)
+
+
+def _white_level(array: NDArray[Any]) -> float:
+    """Return a level a little over the brightest ground, or the top of a usual depth that it fills."""
+    step = math.isqrt(array.size // _SAMPLES) + 1
+    sample = array[::step, ::step]
+    # Zero and the type's largest value often mark missing data, even where no tag says so.
+    top = np.iinfo(array.dtype).max if array.dtype.kind in "iu" else 1e30
+    sample = sample[(sample > 0) & (sample < top)].astype(np.float64)
+    if not len(sample):
+        return float(top if array.dtype.kind in "iu" else 1)
+    sample = sample[sample > _LEAST_SHARE * np.percentile(sample, 99)]
+    ground = sample[sample <= _OUTLIER * np.percentile(sample, 75)]
+    brightest = float(np.percentile(ground, 99.5))
+    if 1 < brightest <= _WHITE and (ground == np.rint(ground)).all():
+        return _WHITE  # bytes, in a wider type
+    return next((level for level in _WHITE_LEVELS if 0.6 < brightest / level < 1.1), _HEADROOM * brightest)
 
 
 def check_scale(scale: float) -> None:

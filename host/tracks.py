@@ -30,6 +30,9 @@ _KINDS = ("point", "streak")
 _REST = 1.5
 #: Noise on a faint star's trail peaks at another place along it in each frame.
 _STAR_SLIP = 7.0
+#: A gap is this many times the usual interval between frames. In seconds, it is also over the first of
+#: these, and any interval over the second is one.
+_GAP_INTERVALS, _LEAST_GAP, _CERTAIN_GAP = 4.5, 10, 480
 
 
 @dataclass(eq=False)
@@ -55,6 +58,7 @@ class _Frame(Generic[Key]):
     sightings: dict[str, Sightings]
     shapes: Floats
     shifts: dict[str, complex | None] = field(default_factory=dict)
+    nudged: bool = False
 
 
 #: A frame, and the index of one of its detections.
@@ -91,7 +95,7 @@ class Linker(Generic[Key]):
 
     `time` is in seconds from any origin. Give None for a frame that has none. Where times are missing or
     repeat, the frames are taken to come at even steps, in the order given. If the time goes backwards or
-    the frame's size changes, a new sequence starts there.
+    has a gap, or the frame's size changes, a new sequence starts there.
 
     Tracks are numbered from `track_numbers`, by default 1, 2, 3... Give the Linkers of several cameras
     one `itertools.count`, so that no two tracks share a number.
@@ -109,14 +113,18 @@ class Linker(Generic[Key]):
         self._shape: tuple[int, ...] = ()
 
     def add(
-        self, key: Key, time: float | None, image: ArrayLike, detections: Detections
+        self, key: Key, time: float | None, image: ArrayLike, detections: Detections, *, nudged: bool = False
     ) -> list[tuple[Key, Detections]]:
-        """The frames that are now settled, with their tracks numbered and their lone false alarms gone."""
+        """Return the frames that are now settled, with tracks numbered and lone false alarms gone.
+
+        If the mount was `nudged` since the last frame, an object is not known by its place on the sensor.
+        """
         pixels = to_counts(image)
-        last_time = self._frames[-1].time if self._frames else None
-        went_back = time is not None and last_time is not None and time < last_time
-        settled = self.finish() if went_back or pixels.shape != self._shape else []
+        intervals = np.diff(np.array([*(frame.time for frame in self._frames), time], float))
+        breaks = len(intervals) and (intervals[-1] < 0 or _is_gap(intervals, -1))
+        settled = self.finish() if breaks or pixels.shape != self._shape else []
         frame = _new_frame(key, time, pixels, detections)
+        frame.nudged = nudged
         stars = star_map(
             pixels, segments_of([found for found in detections if found.kind == "streak"]).tolist()
         )
@@ -159,6 +167,12 @@ class Linker(Generic[Key]):
         return frame.key, frame.detections.with_only(kept)
 
 
+def _is_gap(intervals: Floats, index: int) -> bool:
+    others = np.delete(intervals, index)
+    usual = np.median(others) if len(others) else np.inf
+    return bool(intervals[index] > min(max(_GAP_INTERVALS * usual, _LEAST_GAP), _CERTAIN_GAP))
+
+
 def _stands_alone(detection: Detection, searched: bool) -> bool:
     if detection.kind == "point" and searched and detection.snr is not None:
         return detection.sure and detection.snr >= LONE_SNR
@@ -178,9 +192,12 @@ def _new_frame(
 def _tracklets_over(frames: list[_Frame]) -> Iterator[_Tracklet]:
     """Those from the first of these frames to the last, as seen from each reference that holds over them."""
     times = np.array([frame.time for frame in frames], float)
+    if _is_gap(np.diff(times), 0):  # a sequence's first interval had no others to be judged by
+        return
     if not (np.diff(times) > 0).all():
         times = np.arange(len(frames), dtype=float)
     tried: list[Places] = []
+    nudged = any(frame.nudged for frame in frames[1:])
     stars = _offsets(frames, "stars")
     drift = None if stars is None else complex(stars[-1])
     for reference in frames[-1].shifts:
@@ -193,7 +210,12 @@ def _tracklets_over(frames: list[_Frame]) -> Iterator[_Tracklet]:
             for members, evidence in find_tracklets(sightings, times, offsets):
                 for indices, weight in zip(members.tolist(), evidence.tolist(), strict=True):
                     pairs = zip(frames, indices, strict=True)
-                    yield _Tracklet(weight, tuple((f, f.rows[kind][i]) for f, i in pairs if i >= 0), drift)
+                    tracklet = _Tracklet(
+                        weight, tuple((f, f.rows[kind][i]) for f, i in pairs if i >= 0), drift
+                    )
+                    # Across a nudge, only the sensor's own faults are known to stay where they were.
+                    if not (nudged and reference == "sensor") or tracklet.spurious:
+                        yield tracklet
 
 
 def _offsets(frames: list[_Frame], reference: str) -> Places | None:

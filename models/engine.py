@@ -43,7 +43,7 @@ class TorchEngine:
 
 
 def event_finder(
-    network: nn.Module, recipe: Recipe, purpose: Purpose, device: torch.device, scale: float
+    network: nn.Module, recipe: Recipe, purpose: Purpose, device: torch.device, scale: float | None
 ) -> BundleFinder:
     shape, side, classes = recipe.shape, purpose.tile_side, purpose.classes
     values = len(purpose.priors) - max(len(classes) - 1, 0)
@@ -63,6 +63,6 @@ def event_finder(
         picker=picker,
         network=safetensors.torch.save(weights),  # so that the hash tells checkpoints apart
         kernel=b"",
-        card={},
+        card={"scale": recipe.data.scale, "trained_on": recipe.data.source} if classes else {},
     )
     return BundleFinder(bundle, TorchEngine(network, bundle, device), "torch", scale)

@@ -1,5 +1,6 @@
 """The one training loop, for float and quantised networks, on a CPU or CUDA, alone or under torchrun."""
 
+import gc
 import math
 import time
 from dataclasses import replace
@@ -35,6 +36,7 @@ def fit(
     network.load_state_dict(state.weights)
     if state.finished:
         return state
+    gc.collect()  # an earlier run's CUDA graph must not be freed in a forked worker, or during a recording
     in_float = state.stage == "train"
     task = open_task(recipe)
     schedule: Schedule = getattr(recipe, state.stage)

@@ -26,9 +26,9 @@ class MaskFinder:
     engine = "torch"
 
     def __init__(
-        self, network: nn.Module, recipe: Recipe, finds: str, device: torch.device, scale: float
+        self, network: nn.Module, recipe: Recipe, finds: str, device: torch.device, scale: float | None
     ) -> None:
-        if scale != 1:
+        if scale not in (None, 1):
             raise SkySieveError(f"{recipe.name} finds {finds}, so it takes no scale")
         self.name, self.finds, self.threshold = recipe.name, finds, EVEN_ODDS
         self._network = network.to(device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]

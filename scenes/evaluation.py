@@ -1,5 +1,6 @@
 """Runs a detector over frames with known targets, and scores it."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -15,7 +16,6 @@ from ..host.points import Points
 from .frames import complete, only_frame
 from .labelled import read_set
 from .mixes import TARGET_LENGTHS
-from .overhead import nwpu
 from .overhead.labels import class_key
 from .overhead.scoring import match_boxes
 from .overhead.sets import read_box_set, read_rgb
@@ -47,16 +47,14 @@ def evaluate(
     scale: float | None = None,
     device: str | None = None,
 ) -> dict[str, Any]:
-    """With no `scale`, NWPU VHR-10 is reduced as for training, and other images are left as they are."""
-    if scale is None:
-        scale = nwpu.SCALE if nwpu.recognises(path) else 1
+    """Return the figures of `model` on the labelled set at `path`, ready to print as JSON."""
     with closing(
         open_finder(model, engine=engine, threshold=threshold, scale=scale, device=device)
     ) as finder:
         threshold, finder.threshold = finder.threshold, min(finder.threshold, DEEP_THRESHOLD)
         bundle = finder.bundle if isinstance(finder, BundleFinder) else None
         if bundle and bundle.picker.classes:
-            figures = {"scale": scale, **_box_figures(path, finder, bundle.picker.classes, threshold)}
+            figures = _box_figures(path, finder, bundle.picker.classes, threshold)
         else:
             figures = _target_figures(path, finder, threshold)
     return {
@@ -89,6 +87,13 @@ def _box_figures(path: Path, finder: Finder, classes: Sequence[str], threshold: 
             f"{path}: {finder.name} finds {', '.join(classes)}, "
             f"but the labels are of {', '.join(sorted(kinds)) or 'nothing'}"
         )
-    matches = match_boxes(finder.find_many(map(read_rgb, labelled.images)), truths, classes)
+    found = list(finder.find_many(map(read_rgb, labelled.images)))
+    matches, scales = match_boxes(found, truths, classes), Counter(boxes.scale for boxes in found)
     unknown = sorted(kind for kind in kinds if class_key(kind) not in map(class_key, classes))
-    return {"part": labelled.part, **matches.summary(threshold), "classes_not_scored": unknown}
+    return {
+        "scale": scales.most_common(1)[0][0],
+        "images_by_scale": dict(scales),
+        "part": labelled.part,
+        **matches.summary(threshold),
+        "classes_not_scored": unknown,
+    }

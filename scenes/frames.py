@@ -1,11 +1,14 @@
 """What scoring needs of any labelled frame: that it is one frame, and that all it holds was reported."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from ..host.detections import Detections
 from ..host.errors import SkySieveError
-from ..host.frames import Frame, read_frames
+from ..host.frames import Frame, read_frames, read_headers
+
+_ORIENTATION = 0x112  # EXIF's tag
 
 
 def only_frame(path: Path) -> Frame:
@@ -21,3 +24,18 @@ def complete(found: Iterable[Detections]) -> Iterator[Detections]:
         if detections.dropped:
             raise SkySieveError(f"frame {index} overflowed the event buffer, so its score would be wrong")
         yield detections
+
+
+def upright_size(image: Path) -> tuple[int, int]:
+    """Return a labelled picture's width and height. Raises SkySieveError if viewers would turn it."""
+    from PIL import Image
+
+    width, height = next(read_headers(image)).shape[::-1]
+    # Pillow cannot open every TIFF that we read, and then no labelling tool has turned it either.
+    with suppress(OSError), Image.open(image) as picture:
+        if picture.format != "PNG" and picture.getexif().get(_ORIENTATION, 1) > 1:
+            raise SkySieveError(
+                f"{image}: its EXIF tag turns it, so its labels may be for either way up; "
+                "save it upright, as `mogrify -auto-orient` does"
+            )
+    return width, height

@@ -11,7 +11,7 @@ from ..models.tasks.base import open_task
 from ..models.training import float_network
 
 
-def open_checkpoint(model: str | Path, *, device: str | None = None, scale: float = 1) -> Finder:
+def open_checkpoint(model: str | Path, *, device: str | None = None, scale: float | None = None) -> Finder:
     """`model` is a checkpoint's path, or the name of a shipped model, which stands for its float form."""
     path = shipped_checkpoint(str(model), "float") if model in shipped_models() else Path(model)
     checkpoint = Checkpoint.load(path)

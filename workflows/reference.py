@@ -1,6 +1,5 @@
 """Trains and scores the reference models, a piece at a time. It needs no Brevitas, FINN or astropy."""
 
-import gc
 import json
 import logging
 import math
@@ -122,7 +121,6 @@ def _advance(job: Job, stop_at: float, task: tuple[str, Experiment, bool]) -> bo
             return False
         was_trained, is_first = path.exists() and Checkpoint.load(path).finished, False
         checkpoint = train(replace(recipe, train=replace(recipe.train, steps=steps)), path, device, stop_at)
-        gc.collect()  # frees the memory of its CUDA graph
         if not checkpoint.finished or (not was_trained and stop_at - time.monotonic() < _SCORING_SECONDS):
             return False
         for data in experiment.data:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..headers.header import Header
+from ..headers.sky import Turn
 from ..pixels import to_counts
 
 #: What a reader yields for each frame. The function decodes it, and holds good until the next is yielded.
@@ -19,7 +20,8 @@ Entries = Generator[tuple[Header, Callable[[], NDArray[Any]]], None, None]
 class Frame:
     """`index` counts from 0 within the file. `image` is in the file's units, with any colour on a last axis.
 
-    `mark` is what a ledger keeps, to know the frame again after a restart.
+    `mark` is what a ledger keeps, to know the frame again after a restart. `turn` is set once the frame
+    is searched, if it shares a WCS with others.
     """
 
     path: Path
@@ -27,6 +29,7 @@ class Frame:
     image: NDArray[Any]
     header: Header
     mark: tuple[int, ...] = ()
+    turn: Turn | None = None
 
     @property
     def pixels(self) -> NDArray[np.uint16]:

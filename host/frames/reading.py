@@ -15,15 +15,14 @@ from .fits import read_fits
 from .fits_file import ZIP_MARKS
 from .frame import Entries, Frame
 from .limits import check_frames
-from .pictures import read_picture, read_tiff
+from .pictures import read_picture
 from .ser import SER_MARKS, read_ser
+from .tiff import read_tiff
 
-FORMATS = "FITS, TIFF, PNG, JPEG or SER"
 #: Each takes the file and the index of the first frame wanted.
 _READERS: tuple[tuple[tuple[bytes, ...], Callable[[Path, int], Entries]], ...] = (
     ((b"SIMPLE", *ZIP_MARKS), read_fits),
     ((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"), read_tiff),
-    ((b"\x89PNG", b"\xff\xd8"), read_picture),
     (SER_MARKS, read_ser),
 )
 
@@ -66,10 +65,7 @@ def _reader(file: Path) -> Callable[[Path, int], Entries]:
         start = opened.read(16)
     if not start:
         raise SkySieveError("the file is empty")
-    for marks, reader in _READERS:
-        if start.startswith(marks):
-            return reader
-    raise SkySieveError(f"not a {FORMATS} image")
+    return next((reader for marks, reader in _READERS if start.startswith(marks)), read_picture)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 DAY = 86400
-_J2000 = 2451545.0
+J2000 = 2451545.0
 _MJD_ZERO = datetime(1858, 11, 17)
 #: TIMESYS values, with the old names that the FITS standard still lists.
 SCALES = {
@@ -54,7 +54,7 @@ def to_instant(reading: Reading, scale: str) -> float:
         date = ufunc.tcgtt(*date[:2])
     if scale not in ("TAI", "GPS"):
         date = (ufunc.utctai if scale == "UTC" else ufunc.tttai)(*date[:2])
-    return float((date[0] - _J2000) * DAY + date[1] * DAY) + (_TAI_AHEAD_OF_GPS if scale == "GPS" else 0)
+    return float((date[0] - J2000) * DAY + date[1] * DAY) + (_TAI_AHEAD_OF_GPS if scale == "GPS" else 0)
 
 
 def utc_text(instant: float, decimals: int = 6) -> str:
@@ -62,8 +62,6 @@ def utc_text(instant: float, decimals: int = 6) -> str:
     from erfa import ufunc
 
     days, seconds = divmod(instant, DAY)
-    year, month, day, clock, _ = ufunc.d2dtf(
-        b"UTC", decimals, *ufunc.taiutc(_J2000 + days, seconds / DAY)[:2]
-    )
+    year, month, day, clock, _ = ufunc.d2dtf(b"UTC", decimals, *ufunc.taiutc(J2000 + days, seconds / DAY)[:2])
     hour, minute, second, fraction = clock.item()
     return f"{year:04}-{month:02}-{day:02}T{hour:02}:{minute:02}:{second:02}.{fraction:0{decimals}}"

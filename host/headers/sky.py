@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..earth import to_places, to_vectors
 from ..quiet import quietly
 from .cards import Cards, FitsCards, cards_in_text, first_card, parse_card
 from .header import Header
@@ -32,13 +34,24 @@ class NoSky(Exception):
 
 
 @dataclass(frozen=True)
+class Turn:
+    """How the camera has turned since the frame that its WCS is for. With no `matrix`, that is not known."""
+
+    matrix: NDArray[np.float64] | None
+
+
+@dataclass(frozen=True)
 class Solution:
-    """`source` is "header" or "wcs file". One that is `flipped` counts rows from the last."""
+    """`source` is "header" or "wcs file". One that is `flipped` counts rows from the last.
+
+    `turn` is a matrix that takes the directions of the WCS to this frame's, if the camera has turned since.
+    """
 
     cards: FitsCards
     source: str
     frame: Header
     flipped: bool = False
+    turn: NDArray[np.float64] | None = None
 
     def to_icrs(self, pixels: NDArray[np.float64]) -> NDArray[np.float64]:
         """Rows of x and y to rows of RA and Dec, in degrees. A point that is off the sky gives NaN."""
@@ -49,7 +62,7 @@ class Solution:
             from astropy.wcs.utils import wcs_to_celestial_frame
 
             try:
-                wcs = self._wcs()
+                wcs = self._wcs
                 world = wcs.all_pix2world(pixels, 0)[:, [wcs.wcs.lng, wcs.wcs.lat]]
                 system = wcs_to_celestial_frame(wcs)
             except Exception as error:  # wcslib's faults come as errors of many kinds
@@ -61,8 +74,9 @@ class Solution:
                 icrs = SkyCoord(*world.T, unit="deg", frame=system).icrs
                 world = np.column_stack([icrs.ra.deg, icrs.dec.deg])
         world[:, 0] %= 360
-        return np.asarray(world)
+        return np.asarray(world) if self.turn is None else to_places(to_vectors(world) @ self.turn.T)
 
+    @cached_property
     def _wcs(self) -> Any:
         from astropy.io import fits
         from astropy.wcs import WCS
@@ -141,4 +155,21 @@ def _complete(cards: FitsCards) -> FitsCards:
         missing.append("CD or CDELT")
     if missing and "PLTRAH" not in cards:
         raise NoSky(f"its WCS has no {missing[0]}")
+    if _is_placeholder(cards):
+        raise NoSky("its WCS is only a placeholder; solve the frame first")
     return cards
+
+
+def _is_placeholder(cards: Cards) -> bool:
+    """Capture programs such as stvid write a WCS at RA and Dec 0, for a plate solver to fill in later."""
+
+    def number(*names: str) -> float | None:
+        return card.number if (card := first_card(cards, *names)) else None
+
+    is_turned = any(number(name) for name in ("CD1_2", "CD2_1", "PC1_2", "PC2_1", "CROTA2"))
+    scale = 0 if is_turned else abs(number("CD1_1", "CDELT1") or 0) * abs(number("PC1_1") or 1)
+    at_origin = number("CRVAL1") == number("CRVAL2") == 0
+    unsolved = (flag := cards.get("PLTSOLVD")) and flag.text in ("False", "F")
+    return scale == 1 or (
+        at_origin and bool(unsolved or number("CRRES1") == 0 or abs(scale * 3600 - 1) < 1e-4)
+    )

@@ -9,11 +9,14 @@ from functools import partial
 
 from .cards import Card, Cards, first_card
 from .dates import TimeOfDay, read_date, read_time, zone_offset
+from .habits import comment_means_end
 from .instants import DAY, SCALES, Reading, to_instant
 
 START, MIDDLE, END = "start", "middle", "end"
 #: Cards that the readers make for stamps that are not in a FITS header.
 SER_STAMP, EXIF_STAMP, ARRIVAL = "SER", "DateTimeOriginal", "arrival"
+#: A live frame has this card if its arrival was read from a clock that nothing keeps right.
+UNSYNCHRONISED = "unsynchronised"
 
 _DATES = ("DATE-OBS", "DATE_OBS", "DATEOBS", "UT-DATE", "UTDATE", "UTC-DATE", "OBS-DATE", "OBSDATE")
 #: By the mark that their names give them, best first. None is the start unless something says otherwise.
@@ -32,11 +35,14 @@ _JULIAN_CARDS = {
 }
 #: Programs put these at any point of the exposure.
 NO_CONVENTION = ("JD", "MJD", "JD_UTC", EXIF_STAMP, SER_STAMP, ARRIVAL)
+#: What happens once the exposure is over.
+_AFTERWARDS = r"read[- ]?out|download(ed)?|transfer(red)?|received|saved?|written|creat(ed|ion)"
 _MARK_WORDS = {
-    START: r"\b(start|beg[iau]n|open)",
+    START: rf"\b(start|beg[iau]n|open)(?!\w* (of )?(the )?({_AFTERWARDS}))",
     MIDDLE: r"\b(mid(dle|point|exposure|time)?|cent(re|er|ral)|average)\b",
-    END: r"\b(end(ed|ing)?|stop|finish|closed?|received)\b",
+    END: rf"\b(end(ed|ing|s)?|stop|finish(ed)?|closed?|complet(ed?|ion)|after exposure|{_AFTERWARDS})\b",
 }
+_AWAY_FROM_EARTH = r"(?i)helio|bary|[hb]jd|solarsys"
 _JD_OF_MJD_ZERO = 2400000.5
 _SURVEYS_BEGIN, _MJD_OF_2200 = datetime(1900, 1, 1), 124593
 
@@ -49,7 +55,7 @@ class NoTime(Exception):
 class Stamp:
     """`step` is the worth of its last digit, in seconds. `reading` is before any change of time scale.
 
-    A mark that is `assumed` rests on convention alone.
+    A mark that is `assumed` rests on convention alone. One that is `late` may include the read-out.
     """
 
     cards: tuple[str, ...]
@@ -59,10 +65,16 @@ class Stamp:
     mark: str | None
     julian: bool = False
     assumed: bool = False
+    late: bool = False
 
 
 def find_stamps(own: Cards, cards: Cards, utc_offset: timedelta | None) -> list[Stamp]:
     """Those in `own`, completed from `cards`. Raises NoTime if there are some and none can be used."""
+    for card in filter(None, map(cards.get, ("TREFPOS", "TIMEREF"))):
+        if re.match(_AWAY_FROM_EARTH, card.text) or (
+            card.name == "TREFPOS" and card.text.upper()[:3] not in ("TOP", "GEO")
+        ):
+            raise NoTime(f"{card}, so its stamp is not the time at the camera")
     reader = _StampReader(cards, utc_offset)
     problems = []
     for attempts in (reader.exposure_cards(own), reader.other_cards(own)):
@@ -122,6 +134,8 @@ class _StampReader:
 
     def calendar(self, card: Card, mark: str | None) -> list[Stamp]:
         used = [card]
+        if re.search(_AWAY_FROM_EARTH, card.comment):
+            raise NoTime(f"{card} is not the time at the camera, by its comment")
         try:
             days, time = _days_and_time(card)
             if time is None:
@@ -138,12 +152,13 @@ class _StampReader:
             reading = Reading(day + time.minutes - offset, time.second)
             names = (*(each.name for each in reversed(used)), *scale_cards)
             mark = mark or next(filter(None, map(_mark_in_comment, used)), None)
-            return [Stamp(names, to_instant(reading, scale), reading, time.step, mark)]
+            late = bool(re.search(_AFTERWARDS, card.comment.lower()))
+            return [Stamp(names, to_instant(reading, scale), reading, time.step, mark, late=late)]
         except (ValueError, OverflowError):
             raise NoTime(f"cannot read {' with '.join(map(str, used))} as a date and time") from None
 
     def julian(self, card: Card, mark: str | None) -> list[Stamp]:
-        if (mjd := _mjd(card)) is None or re.search(r"helio|bary|[hb]jd", card.comment, re.IGNORECASE):
+        if (mjd := _mjd(card)) is None or re.search(_AWAY_FROM_EARTH, card.comment):
             return []
         # WCS libraries add the MJD of a date that has no time of day.
         if mjd % 1 == 0 and first_card(self._cards, *_DATES):
@@ -198,9 +213,6 @@ class _StampReader:
 
     def _system_clock(self, system: Card, stamp: Card) -> tuple[timedelta, str, tuple[str, ...]]:
         name = system.text.upper().partition("(")[0].strip()
-        position = self._cards.get("TREFPOS")
-        if position and position.text.upper()[:3] not in ("TOP", "GEO"):
-            raise NoTime(f"{position}, so {stamp.name} is not the time at the camera")
         if name in SCALES:
             return timedelta(), SCALES[name], () if SCALES[name] == "UTC" else (system.name,)
         if name in ("LOCAL", "LT"):
@@ -232,9 +244,14 @@ def _mjd(card: Card) -> float | None:
 
 
 def _mark_in_comment(card: Card) -> str | None:
-    comment = card.comment.lower().replace("_", " ")
-    marks = [mark for mark, words in _MARK_WORDS.items() if re.search(words, comment)]
-    return marks[0] if len(marks) == 1 else None
+    """The first mark that it names counts, as in "end of exposure (start + EXPTIME)"."""
+    if comment_means_end(card.comment):
+        return None  # another stamp, or the user, may know better than the table of habits
+    comment = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", card.comment).lower()
+    places = {
+        match.start(): mark for mark, words in _MARK_WORDS.items() if (match := re.search(words, comment))
+    }
+    return places[min(places)] if places else None
 
 
 def date_card(cards: Cards) -> Card | None:

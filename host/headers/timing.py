@@ -3,8 +3,11 @@
 import re
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from itertools import combinations
 
-from .cards import Card, Cards, first_card
+from .cards import Cards, first_card
+from .durations import exposure_in, seconds_in, time_unit
+from .habits import comment_means_end, habits_of
 from .header import Header
 from .stamps import (
     ARRIVAL,
@@ -13,6 +16,7 @@ from .stamps import (
     NO_CONVENTION,
     SER_STAMP,
     START,
+    UNSYNCHRONISED,
     NoTime,
     Stamp,
     date_card,
@@ -20,38 +24,31 @@ from .stamps import (
     gps_stamps,
 )
 
-_EXPOSURE_CARDS = (
-    "EXPTIME",
-    "XPOSURE",
-    "EXPOSURE",
-    "EXP_TIME",
-    "EXP-TIME",
-    "ITIME",
-    "INTTIME",
-    "ExposureTime",
-)
-_UNITS = {
-    r"ms(ecs?)?|milli-?sec(ond)?s?": 1e-3,
-    r"[uµ]s(ecs?)?|micro-?sec(ond)?s?": 1e-6,
-    r"min(ute)?s?": 60,
-    r"s(ec(ond)?s?)?": 1,
-}
-_LONGEST_EXPOSURE = 1e6
 #: From each mark to the middle, in exposures.
 _TO_MIDDLE = {START: 0.5, MIDDLE: 0.0, END: -0.5}
 #: Programs read the clock anew for each card, so cards may differ by this many seconds and still agree.
 _SLACK = 2
+#: An end stamp may be late by the read-out: by this many seconds, or by the second figure if it says so.
+_USUAL_READ_OUT, _LONGEST_READ_OUT = 10, 120
+#: An exposure whose length is not given is taken to be no longer than this.
+_LONGEST_UNSTATED = 1800
+#: With one of these, TIMEOFFS belongs to times counted from it, and not to the stamps.
+_REFERENCE_CARDS = ("MJDREF", "MJDREFI", "JDREF", "JDREFI", "BJDREFI", "DATEREF")
 
 
 @dataclass(frozen=True)
 class Clock:
-    """What the user knows of the camera's clock. `exposure`, `mark` and `utc_offset` fill a header's gaps."""
+    """What the user knows of the camera's clock. `exposure`, `mark` and `utc_offset` fill a header's gaps.
+
+    A `trusted` clock is right, even if the kernel says that nothing synchronises it.
+    """
 
     offset: float = 0
     row_time: float = 0
     exposure: float | None = None
     mark: str | None = None
     utc_offset: timedelta | None = None
+    trusted: bool = False
 
 
 @dataclass(frozen=True)
@@ -59,6 +56,7 @@ class Timing:
     """`middle` is the instant for row 0, and `source` names the cards that gave it.
 
     With no `middle`, `remark` says why. With one, it may hold a caveat. `step` is the stamp's resolution.
+    A time that is `doubtful` is from a clock that may be far off, and must not be sent to others.
     """
 
     middle: float | None
@@ -66,11 +64,12 @@ class Timing:
     source: str = ""
     step: float = 0
     remark: str = ""
+    doubtful: bool = False
 
 
 def frame_timing(header: Header, clock: Clock) -> Timing:
     cards = header.cards
-    exposure, exposure_source = _exposure(cards, clock)
+    exposure, exposure_source = exposure_in(cards) or (clock.exposure, "--exposure")
     try:
         stamps = (
             gps_stamps(cards)
@@ -80,20 +79,24 @@ def frame_timing(header: Header, clock: Clock) -> Timing:
         if not stamps:
             date = date_card(cards)
             raise NoTime(f"{date} has no time of day" if date else "the file has no time stamp")
-        stamps = [_marked(stamp, stamps, exposure, clock.mark) for stamp in stamps]
+        stamps = [_marked(stamp, stamps, exposure, clock.mark, cards) for stamp in stamps]
         if header.planes > 1:
             timing = _in_cube(header, stamps, exposure, exposure_source)
         else:
-            timing = _middle(stamps, exposure, exposure_source)
+            timing = _middle(_consistent(stamps, exposure, clock.mark), exposure, exposure_source)
+        correction = 0 if _from_gps(stamps[0]) else _clock_correction(cards)
     except NoTime as reason:
         return Timing(None, exposure, remark=str(reason))
     assert timing.middle is not None
-    corrections = [
-        name for name, value in (("--time-offset", clock.offset), ("--row-time", clock.row_time)) if value
-    ]
-    return replace(
-        timing, middle=timing.middle + clock.offset, source=" ".join([timing.source, *corrections])
-    )
+    if UNSYNCHRONISED in cards and not clock.trusted:
+        remark = (
+            "this computer's clock is not synchronised, so arrival times may be far off; "
+            "if it is right, say so with --trust-clock"
+        )
+        timing = replace(timing, remark=remark, doubtful=True)
+    shifts = {"TIMEOFFS": correction, "--time-offset": clock.offset, "--row-time": clock.row_time}
+    source = " ".join([timing.source, *(name for name, shift in shifts.items() if shift)])
+    return replace(timing, middle=(timing.middle or 0) + correction + clock.offset, source=source)
 
 
 def same_exposure(first: Timing, second: Timing) -> bool:
@@ -103,27 +106,20 @@ def same_exposure(first: Timing, second: Timing) -> bool:
     return abs(first.middle - second.middle) <= (first.exposure or 0) / 2
 
 
-def _exposure(cards: Cards, clock: Clock) -> tuple[float | None, str]:
-    for card in filter(None, map(cards.get, _EXPOSURE_CARDS)):
-        if (seconds := _seconds(card)) is not None:
-            return seconds, card.name
-    return clock.exposure, "--exposure"
+def _clock_correction(cards: Cards) -> float:
+    """Return the seconds that the FITS standard's TIMEOFFS adds to the stamps."""
+    card = cards.get("TIMEOFFS")
+    if not card or first_card(cards, *_REFERENCE_CARDS):
+        return 0
+    if (seconds := seconds_in(card, time_unit(cards))) is None or abs(seconds) > 1e9:
+        raise NoTime(f"cannot read {card} as a length of time")
+    return seconds
 
 
-def _seconds(card: Card, unit: str = "") -> float | None:
-    number, suffix = card.quantity
-    unit = (suffix or unit).lower()
-    # A comment may say more than the unit, as in "in seconds, to 1 ms", so its first unit counts.
-    words = [unit] if unit else re.findall(r"[\wµ-]+", card.comment.lower())
-    factors = (factor for word in words for names, factor in _UNITS.items() if re.fullmatch(names, word))
-    factor = next(factors, None if unit else 1)
-    if number is None or factor is None or not 0 <= number * factor < _LONGEST_EXPOSURE:
-        return None
-    return number * factor
-
-
-def _marked(stamp: Stamp, others: list[Stamp], exposure: float | None, given: str | None) -> Stamp:
-    """A stamp that does not say what it marks takes the user's word, or that of a stamp that does."""
+def _marked(
+    stamp: Stamp, others: list[Stamp], exposure: float | None, given: str | None, cards: Cards
+) -> Stamp:
+    """A stamp that does not say what it marks takes the word of the user, another stamp or a known habit."""
     if stamp.mark:
         return stamp
     if given:
@@ -139,7 +135,50 @@ def _marked(stamp: Stamp, others: list[Stamp], exposure: float | None, given: st
                     return replace(
                         stamp, mark=mark, cards=(*stamp.cards, *(other.cards if mark != START else ()))
                     )
-    return stamp if stamp.cards[0] in NO_CONVENTION else replace(stamp, mark=START, assumed=True)
+    if stamp.cards[0] in NO_CONVENTION:
+        return stamp
+    shown_by = [name for habit, name in habits_of(cards) if habit.stamps_the_end]
+    if shown_by or ((date := date_card(cards)) and comment_means_end(date.comment)):
+        return replace(
+            stamp, mark=END, assumed=True, cards=(*stamp.cards, shown_by[0] if shown_by else "comment")
+        )
+    return replace(stamp, mark=START, assumed=True)
+
+
+def _consistent(stamps: list[Stamp], exposure: float | None, given: str | None) -> list[Stamp]:
+    """Return the stamps, if those of the start, middle and end can be of one exposure.
+
+    If they cannot, it returns those that mark what the user has `given`, or else raises NoTime.
+    """
+    best = {
+        mark: min((stamp for stamp in stamps if stamp.mark == mark), key=_rank, default=None)
+        for mark in _TO_MIDDLE
+    }
+    start, end = best[START], best[END]
+    if exposure is None and start and end:
+        exposure = max(end.instant - start.instant, 0)
+    for first, second in combinations(filter(None, best.values()), 2):
+        assert first.mark and second.mark
+        share, slack = _TO_MIDDLE[first.mark] - _TO_MIDDLE[second.mark], _SLACK + first.step + second.step
+        read_out = _LONGEST_READ_OUT if second.late else min(exposure or 0, _USUAL_READ_OUT)
+        due = share * (exposure or 0)
+        latest = due + share * read_out if exposure is not None else _LONGEST_UNSTATED
+        if not any(due - slack <= gap <= latest + slack for gap in _gaps(first, second)):
+            if chosen := [stamp for stamp in stamps if stamp.mark == given]:
+                return chosen
+            names, gap = [" ".join(stamp.cards) for stamp in (first, second)], second.instant - first.instant
+            problem = (
+                f"{names[1]} is before {names[0]}"
+                if gap < 0
+                else f"{names[0]} and {names[1]} disagree by {abs(gap - due):.0f} s"
+            )
+            raise NoTime(f"{problem}; --stamp says which to believe")
+    return stamps
+
+
+def _gaps(first: Stamp, second: Stamp) -> tuple[float, float]:
+    """Return the seconds between them, and between their readings, as one may be labelled UTC and one not."""
+    return second.instant - first.instant, (second.reading.mjd - first.reading.mjd) * 86400
 
 
 def _best(stamps: list[Stamp], mark: str, exposure: float | None) -> Stamp | None:
@@ -147,8 +186,7 @@ def _best(stamps: list[Stamp], mark: str, exposure: float | None) -> Stamp | Non
     rivals = sorted((stamp for stamp in stamps if stamp.mark == mark), key=_rank)
     for rival in rivals[1:]:
         best = rivals[0]
-        # One card may be in TIMESYS and another labelled UTC, though both show the same.
-        gap = min(abs(best.instant - rival.instant), abs(best.reading.mjd - rival.reading.mjd) * 86400)
+        gap = min(map(abs, _gaps(best, rival)))
         if gap > _SLACK + best.step + rival.step + (exposure or 0) * rival.assumed:
             raise NoTime(f"{' '.join(best.cards)} and {' '.join(rival.cards)} disagree by {gap:.0f} s")
     return rivals[0] if rivals else None
@@ -206,9 +244,11 @@ def _in_cube(header: Header, stamps: list[Stamp], exposure: float | None, exposu
     axis, unit = cards.get("CTYPE3"), cards.get("CUNIT3")
     timed_axis = axis and re.fullmatch(r"TIME|UTC|TAI|GPS", axis.text.upper())
     card = first_card(cards, *(["CDELT3", "CD3_3"] if timed_axis else []), "KCT")
-    cadence = card and _seconds(card, unit.text if unit and card.name != "KCT" else "s")
+    cadence = card and seconds_in(
+        card, "s" if card.name == "KCT" else unit.text if unit else time_unit(cards)
+    )
     starts = [stamp for stamp in stamps if stamp.mark == START]
-    if not (card and cadence and starts) or (exposure or 0) > cadence * 1.001:
+    if not (card and cadence and cadence > 0 and starts) or (exposure or 0) > cadence * 1.001:
         raise NoTime(f"the header does not say when each of its {header.planes} planes was exposed")
     first = _middle(starts, exposure, exposure_source)
     assert first.middle is not None

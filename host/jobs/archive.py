@@ -6,7 +6,7 @@ from functools import partial
 
 from ..command import Interruption
 from ..errors import SkySieveError
-from ..files import refuse_existing
+from ..files import refuse_existing, sole_writer
 from ..fpga import on_board
 from ..writers.output import Output
 from ..writers.preview import Previews
@@ -22,9 +22,10 @@ from .work import FrameDetector, Work
 def run_archive(options: argparse.Namespace) -> int:
     """Returns the exit status: 1 if any file or frame was not done in full."""
     make_format, work = choose_format(options, live=False), Work.from_options(options)
-    if options.out:
-        refuse_existing(options.out, overwrite=options.overwrite)
     with ExitStack() as stack:
+        if options.out:
+            stack.enter_context(sole_writer(options.out))
+            refuse_existing(options.out, overwrite=options.overwrite)
         if options.scheduler or options.jobs > 1:
             workers = stack.enter_context(_workers(options, work))
             description, classes = workers.describe()
@@ -35,11 +36,13 @@ def run_archive(options: argparse.Namespace) -> int:
             search = partial(_search_here, detector)
         output = Output(options.out, make_format(classes))
         progress = stack.enter_context(closing(Progress(description, live=False, to_file=bool(options.out))))
-        files = list_files(options.paths, progress.fail, recursive=options.recursive)
+        files = list_files(options.paths, progress, recursive=options.recursive)
         parts = plan(files, work.clock, by_time=work.link)
-        previews = options.preview and Previews(options.preview, overwrite=options.overwrite)
+        previews = options.preview and Previews(
+            options.preview, options.paths, overwrite=options.overwrite, recursive=options.recursive
+        )
         recorder = Recorder(work, output, progress, boxes=bool(classes), previews=previews)
-        with Interruption() as interruption, closing(recorder):
+        with Interruption() as interruption, recorder.recording(interruption):
             search(parts, recorder, progress, interruption)
     return interruption.status or int(progress.failed)
 

@@ -10,6 +10,7 @@ from ..errors import SkySieveError
 from ..frames import Frame, read_frames, read_headers
 from ..frames.folders import image_files
 from ..headers.timing import Clock, frame_timing
+from .progress import Progress
 from .sequences import Camera, camera_of
 
 #: A larger file is shared among workers, in parts of about _PART_PIXELS.
@@ -27,15 +28,13 @@ class Part:
     ends: tuple[Camera, ...] = ()
 
 
-def list_files(
-    paths: Iterable[Path], on_error: Callable[[SkySieveError], None], *, recursive: bool
-) -> list[Path]:
+def list_files(paths: Iterable[Path], progress: Progress, *, recursive: bool) -> list[Path]:
     files = []
     for path in paths:
         try:
-            files += image_files(path, recursive=recursive)
+            files += image_files(path, recursive=recursive, on_unread=progress.pass_over)
         except SkySieveError as error:
-            on_error(error)
+            progress.fail(error)
     return files
 
 

@@ -9,7 +9,8 @@ from pathlib import Path
 from tqdm import tqdm
 
 from ..command import complain
-from ..writers.report import NO_WCS, Report
+from ..locating import NO_WCS
+from ..writers.report import Report
 
 #: Seconds. A terminal's line is redrawn at each sample, and a log gets a line for each window.
 _SAMPLE, _WINDOW = 0.5, 10
@@ -31,6 +32,8 @@ class Progress:
         self._last_problem, self._notes = "", frozenset[str]()
         self._remarks: set[str] = set()
         self._gaps: Counter[str] = Counter()
+        self._unsearched: Counter[str] = Counter()
+        self._passed_over: set[Path] = set()
         self._named: dict[str, set[Path]] = {}
         # A line that is redrawn would break up rows that go to the same terminal.
         hidden = not sys.stderr.isatty() or (not to_file and sys.stdout.isatty())
@@ -57,6 +60,12 @@ class Progress:
                 self._remarks.add(message)
                 self.say(message)
 
+    def pass_over(self, path: Path) -> None:
+        """Count a picture or video of a type that cannot be read, and name the first few of each type."""
+        if path not in self._passed_over:
+            self._passed_over.add(path)
+            self._name(path.suffix.lower(), path, "not searched, as files of this type cannot be read")
+
     def drop(self, cause: str, count: int = 1) -> None:
         with self._lock:
             self.dropped, self.failed = self.dropped + count, True
@@ -64,6 +73,7 @@ class Progress:
 
     def count(self, report: Report, *, say_gaps: bool) -> None:
         self.frames, self.rows = self.frames + 1, self.rows + len(report.rows)
+        self._unsearched.update(report.unsearched)
         for note in report.notes:
             if note not in self._notes:
                 self.say(f"{report.path}: {note}")
@@ -101,7 +111,12 @@ class Progress:
         for what, frames in self._gaps.items():
             self.say(f"{frames} of {self.frames} frames have no {what}")
         seconds = time.monotonic() - self._started
-        summary = f"frames: {self.frames}, detections: {self.rows}, seconds: {seconds:.2f}"
+        summary = f"frames: {self.frames}, detections: {self.rows}"
+        for what, frames in self._unsearched.items():
+            summary += f", frames not searched for {what}: {frames}"
+        if self._passed_over:
+            summary += f", files of unread types: {len(self._passed_over)}"
+        summary += f", seconds: {seconds:.2f}"
         pace = f", {self._pace(self.frames / max(seconds, 1e-9))}" if self._live else ""
         print(summary + pace, file=sys.stderr)
 
@@ -118,10 +133,11 @@ class Progress:
 
     def _gap(self, what: str, path: Path, cause: str) -> None:
         self._gaps[what] += 1
-        named = self._named.setdefault(what, set())
-        if cause and path not in named and len(named) < _FILES_NAMED:
+        if cause:
+            self._name(what, path, f"no {what}: {cause}")
+
+    def _name(self, topic: str, path: Path, message: str) -> None:
+        named = self._named.setdefault(topic, set())
+        if path not in named and len(named) < _FILES_NAMED:
             named.add(path)
-            self.say(
-                f"{path}: no {what}: {cause}"
-                + "; no more such files are named" * (len(named) == _FILES_NAMED)
-            )
+            self.say(f"{path}: {message}" + "; no more such files are named" * (len(named) == _FILES_NAMED))

@@ -1,7 +1,9 @@
 """The last stage of a run: it links detections, and writes rows and pictures."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 
+from ..command import Interruption
 from ..errors import SkySieveError
 from ..writers.output import Output
 from ..writers.preview import Previews
@@ -48,12 +50,21 @@ class Recorder:
     def flush(self) -> None:
         self._output.flush()
 
-    def close(self) -> None:
+    @contextmanager
+    def recording(self, interruption: Interruption) -> Iterator[None]:
+        """Write what is still held when the block ends, and close the output."""
+        finished = False
         try:
-            self._settle(self._sequences.finish())
+            try:
+                yield
+            finally:
+                self._settle(self._sequences.finish())
+            finished = not interruption.status
         finally:
-            self._output.close()
-        if self._output.is_empty and not self._output.format.may_be_empty:
+            self._output.close(finished=finished)
+        if self._output.replaces and not finished:
+            self._progress.say(f"{self._output.path}: the run was stopped, so the earlier file is kept")
+        elif self._output.is_empty and not self._output.format.may_be_empty:
             self._progress.say(f"{self._output.path}: not written, as there is no observation to put in it")
 
     def _settle(self, settled: Iterable[Found]) -> None:

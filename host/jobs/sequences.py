@@ -12,6 +12,7 @@ from ..detections import Detections
 from ..frames import Frame
 from ..headers.header import Header
 from ..headers.timing import Clock, frame_timing
+from ..pointing import Mount, Move
 from ..tracks import Linker
 
 Camera = tuple[object, ...]
@@ -31,6 +32,7 @@ def camera_of(path: Path, header: Header, *, timed: bool) -> Camera:
 @dataclass
 class _Sequence:
     linker: Linker[tuple[int, Frame]]
+    mount: Mount = field(default_factory=Mount)
     last_seen: float = field(default_factory=time.monotonic)
     interval: float = 0
 
@@ -52,9 +54,11 @@ class Sequences:
         sequence, now = self._cameras[camera], time.monotonic()
         sequence.interval, sequence.last_seen = max(now - sequence.last_seen, timing.exposure or 0), now
         kept = frame if self._keep_images else replace(frame, image=np.empty((0, 0)))
-        return _in_order(
-            sequence.linker.add((next(self._arrivals), kept), timing.middle, frame.image, detections)
-        )
+        move = sequence.mount.move_to(frame.header, timing.middle)
+        settled = sequence.linker.finish() if move is Move.NEW_SEQUENCE else []
+        key = (next(self._arrivals), kept)
+        settled += sequence.linker.add(key, timing.middle, frame.image, detections, nudged=move is Move.NUDGE)
+        return _in_order(settled)
 
     def finish(self, cameras: Iterable[Camera] | None = None) -> list[tuple[Frame, Detections]]:
         """The frames still held for these cameras, or for all."""

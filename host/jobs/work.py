@@ -15,6 +15,7 @@ from ..detector import Detector
 from ..errors import SkySieveError
 from ..frames import Frame, read_frames
 from ..headers.timing import Clock
+from ..locating import Turns
 from ..writers.preview import marked_png
 from ..writers.report import Report, make_report
 
@@ -37,7 +38,12 @@ class Work:
     def from_options(cls, options: argparse.Namespace) -> "Work":
         names = ("engine", "threshold", "scale", "device", "stars")
         clock = Clock(
-            options.time_offset, options.row_time, options.exposure, options.stamp, options.utc_offset
+            options.time_offset,
+            options.row_time,
+            options.exposure,
+            options.stamp,
+            options.utc_offset,
+            options.trust_clock,
         )
         detector_options = {name: getattr(options, name) for name in names}
         return cls(options.model, detector_options, options.dark, options.link, clock, bool(options.preview))
@@ -58,8 +64,9 @@ class FrameDetector:
         elsewhere = work.model and work.base != Path.cwd() and (work.base / work.model).exists()
         model = work.base / work.model if work.model and elsewhere else work.model
         self._detector = Detector(model, dark=dark, link=work.link, **work.detector_options)
+        self._turns = Turns(work.clock)
         self.description, self.classes = self._detector.description, self._detector.classes
-        self.frame_maker = self._detector.frame_maker
+        self.models, self.frame_maker = self._detector.models, self._detector.frame_maker
 
     def detect(self, frames: Iterable[Frame], on_error: Callable[[SkySieveError], None]) -> Iterator[Found]:
         in_flight: deque[Frame] = deque()
@@ -78,7 +85,8 @@ class FrameDetector:
                     )
 
         for detections in self._detector.detect_many(images()):
-            yield in_flight.popleft(), detections
+            frame = in_flight.popleft()
+            yield frame if self.classes else replace(frame, turn=self._turns.of(frame)), detections
 
     def close(self) -> None:
         self._detector.close()

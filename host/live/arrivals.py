@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from ..frames import Frame
 from ..headers.cards import Card
 from ..headers.header import Header
-from ..headers.stamps import ARRIVAL
+from ..headers.stamps import ARRIVAL, UNSYNCHRONISED
 from ..jobs.pipeline import Inbox
 from ..jobs.progress import Progress
+from .clock import is_synchronised
 
 
 class Arrivals:
@@ -46,7 +47,8 @@ class Arrivals:
         stamp = Card(
             ARRIVAL, datetime.fromtimestamp(arrived, timezone.utc).isoformat(timespec="microseconds")
         )
-        header = Header((image.shape[0], image.shape[1]), {ARRIVAL: stamp})
+        doubt = {} if is_synchronised() else {UNSYNCHRONISED: Card(UNSYNCHRONISED, "True")}
+        header = Header((image.shape[0], image.shape[1]), {ARRIVAL: stamp, **doubt})
         frame = Frame(self._name, index, image, header, (*self._start, index))
         if not self._drop:
             inbox.put(frame, image.nbytes)

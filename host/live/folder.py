@@ -10,7 +10,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from ..errors import SkySieveError
-from ..frames.folders import natural_order, scan
+from ..frames.folders import is_preview, natural_order, scan
 from ..headers.sky import solution_files
 from ..jobs.pipeline import Inbox, feed_part
 from ..jobs.plan import Part, list_files, plan
@@ -54,10 +54,12 @@ class FileSource:
         self._recursive, self._wcs_wait = recursive, wcs_wait
         self._done: dict[str, Version] = {}
         self._waiting: dict[str, _Sighting] = {}
+        self._folders = set(filter(Path.is_dir, paths))
+        self._missing: set[Path] = set()
         self._queue: deque[tuple[Part, _Sighting]] = deque()
 
     def feed_once(self, inbox: Inbox) -> None:
-        files = list_files(self._paths, self._progress.fail, recursive=self._recursive)
+        files = list_files(self._paths, self._progress, recursive=self._recursive)
         versions = {path: _version(path) for path in files}
         files = [path for path in files if not self._memory.is_done(path, versions[path])]
         parts = plan(files, self._work.clock, by_time=self._work.link)
@@ -80,6 +82,8 @@ class FileSource:
                 self._queue_ready()
             if self._queue:
                 self._read(inbox, *self._queue.popleft())
+        for path in self._missing:
+            self._progress.fail(f"{path}: it was still gone when the run ended")
         for sighting in self._waiting.values():
             if sighting.problem and sighting.reported:
                 self._progress.failed = True
@@ -94,7 +98,11 @@ class FileSource:
                 inodes[status.st_ino] = version
                 if (sighting := self._waiting.get(name)) and sighting.version == version:
                     waiting[name] = sighting
-                elif self._done.get(name) == version or self._memory.is_done(Path(name), version):
+                elif (
+                    self._done.get(name) == version
+                    or self._memory.is_done(Path(name), version)
+                    or is_preview(Path(name))
+                ):
                     done[name] = version
                 else:
                     waiting[name] = _Sighting(version, status.st_ino, now)
@@ -112,10 +120,25 @@ class FileSource:
 
     def _files(self) -> Iterator[tuple[str, os.stat_result]]:
         for given in self._paths:
-            for file in scan(given, recursive=self._recursive) if given.is_dir() else [given]:
+            self._check_presence(given)
+            found = scan(given, recursive=self._recursive, on_unread=self._progress.pass_over)
+            for file in found if given.is_dir() else [given]:
                 with suppress(FileNotFoundError):
                     # Path's own spelling, which is what the table shows.
                     yield os.fspath(file).removeprefix(f".{os.sep}"), file.stat()
+
+    def _check_presence(self, given: Path) -> None:
+        """A followed file may come and go as the camera replaces it, but a folder should stay."""
+        if given not in self._folders:
+            return
+        # A folder that is deleted while it is the current one still seems to exist, but has no links.
+        is_there = given.is_dir() and given.stat().st_nlink > 0
+        if not is_there and given not in self._missing:
+            self._missing.add(given)
+            self._progress.say(f"{given}: the folder is gone; waiting for it to come back")
+        elif is_there and given in self._missing:
+            self._missing.remove(given)
+            self._progress.say(f"{given}: the folder is back")
 
     def _queue_ready(self) -> None:
         now, still = time.monotonic(), {}

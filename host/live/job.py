@@ -1,19 +1,20 @@
 """`skysieve stream`: one source in; rows as they come, a ledger of them, and a page out."""
 
 import argparse
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
 from ..command import Interruption
 from ..errors import SkySieveError
-from ..files import refuse_existing
+from ..files import refuse_existing, sole_writer
 from ..frames.folders import scan
 from ..jobs.pipeline import Source, run_pipeline
 from ..jobs.progress import Progress
 from ..jobs.recorder import Recorder
 from ..jobs.work import FrameDetector, Work
+from ..writers.format import Format
 from ..writers.ledger import Ledger
 from ..writers.output import Output
 from ..writers.preview import Previews
@@ -21,6 +22,7 @@ from ..writers.suffixes import choose_format
 from .arrivals import Arrivals
 from .folder import FileSource
 from .memory import Memory
+from .old_rows import OldRows
 from .raw import STANDARD_INPUT, RawSource
 from .video import VideoSource
 
@@ -36,6 +38,8 @@ def run_live(options: argparse.Namespace) -> int:
     make_format, work = choose_format(options, live=True), Work.from_options(options)
     camera = _camera(options)
     with ExitStack() as stack:
+        if options.out:
+            stack.enter_context(sole_writer(options.out))
         ledger = stack.enter_context(closing(_ledger(options, camera is not None))) if options.out else None
         resumed = bool(ledger and ledger.resumed)
         if options.out and not resumed:
@@ -61,14 +65,26 @@ def run_live(options: argparse.Namespace) -> int:
             progress,
             boxes=bool(detector.classes),
             # A kill may have come between a frame's picture and its rows.
-            previews=options.preview and Previews(options.preview, overwrite=options.overwrite or resumed),
+            previews=options.preview
+            and Previews(
+                options.preview,
+                options.paths,
+                overwrite=options.overwrite or resumed,
+                recursive=options.recursive,
+            ),
             show=page.show if page else None,
             first_track=ledger.last_track + 1 if ledger else 1,
         )
-        if resumed:
+        if ledger and resumed:
+            output.format.continue_from(options.out)
             progress.say(f"{options.out}: adding to it, from where the last run stopped")
-        source = _source(options, camera, work, progress, ledger.marks() if ledger else (), follows=follows)
-        with Interruption() as interruption, closing(recorder):
+            if ledger.models and detector.models.items() - ledger.models.items():
+                progress.say(_change_of_model(options, ledger.models, detector.models))
+        elif ledger:
+            ledger.models = detector.models
+        marks = ledger.marks() if ledger else ()
+        source = _source(options, camera, work, progress, marks, output.format, follows=follows)
+        with Interruption() as interruption, recorder.recording(interruption):
             if ledger:
                 ledger.follows = follows
             if follows:
@@ -78,6 +94,16 @@ def run_live(options: argparse.Namespace) -> int:
         if not (source.endless or interruption.status) and options.follow is None and _folders(options):
             progress.say("done with the files that are there; --follow waits for more")
     return interruption.status or int(progress.failed)
+
+
+def _change_of_model(options: argparse.Namespace, before: Mapping[str, str], now: Mapping[str, str]) -> str:
+    old, new = (
+        " and ".join(f"{name} ({start[:8]})" for name, start in some.items()) for some in (before, now)
+    )
+    return (
+        f"{options.out}: the {'' if options.model else 'default '}model has changed; "
+        f"its first rows are by {old}, and new ones will be by {new}"
+    )
 
 
 def _camera(options: argparse.Namespace) -> RawSource | VideoSource | None:
@@ -116,7 +142,7 @@ def _follows(options: argparse.Namespace, ledger: Ledger | None) -> bool:
         pictures = options.preview and options.preview.resolve()
         if pictures and (pictures in watched or (options.recursive and set(pictures.parents) & set(watched))):
             raise SkySieveError(
-                "--preview must be outside the folder, or its pictures would be taken for frames"
+                "--preview must be outside the folder that is followed, which is the camera's"
             )
     return bool(follows)
 
@@ -127,6 +153,7 @@ def _source(
     work: Work,
     progress: Progress,
     marks: Iterable[Sequence[int]],
+    layout: Format,
     *,
     follows: bool,
 ) -> Source:
@@ -134,7 +161,8 @@ def _source(
         name = Path("stdin") if options.paths == [STANDARD_INPUT] else options.paths[0]
         arrivals = Arrivals(name, marks, progress, drop=options.drop or isinstance(camera, VideoSource))
         return Source(partial(camera.feed, arrivals=arrivals), endless=True, fleeting=True)
+    memory = Memory(marks, work.clock, partial(OldRows, options.out, layout))
     files = FileSource(
-        options.paths, work, Memory(marks), progress, recursive=options.recursive, wcs_wait=options.wcs_wait
+        options.paths, work, memory, progress, recursive=options.recursive, wcs_wait=options.wcs_wait
     )
     return Source(files.follow if follows else files.feed_once, endless=follows)

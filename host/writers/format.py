@@ -1,6 +1,7 @@
 """What every output format does."""
 
 from abc import ABC, abstractmethod
+from pathlib import Path
 
 from .report import Report
 
@@ -10,6 +11,9 @@ class Format(ABC):
 
     #: Whether a file with no rows is of any use.
     may_be_empty = True
+
+    def continue_from(self, path: Path) -> None:  # noqa: B027 (most formats have nothing to do)
+        """Prepare to add to this file, which an earlier run began."""
 
     def heading(self) -> str:
         return ""

@@ -3,7 +3,7 @@
 import re
 
 from ..headers.instants import utc_text
-from ..headers.parties import Parties
+from ..headers.parties import ALPHA_5, Parties
 from .observations import Observation, ObservationFormat
 from .report import Report
 
@@ -11,6 +11,8 @@ _NO_STATION, _NO_NUMBER, _NO_DESIGNATOR = 9999, 99999, "99 999UNK"
 _FIRST_UNKNOWN = 90000
 #: Seconds. About what a computer's clock and a camera's latency leave.
 _USUAL_TIME_ERROR = 0.1
+_ANGLE_STEP = 0.6  # arcseconds: the last digit of a declination
+_LARGEST_NUMBER = 339_999
 
 
 class Iod(ObservationFormat):
@@ -27,9 +29,14 @@ class Iod(ObservationFormat):
         return "".join(self._line(seen, time_error) for seen in self.observations(report))
 
     def remarks(self, report: Report) -> list[str]:
-        unnumbered = any(seen.parties.station is None for seen in self.observations(report))
-        advice = f"the station is written as {_NO_STATION}; give your COSPAR number with --station"
-        return super().remarks(report) + [advice] * unnumbered
+        parties, remarks = [seen.parties for seen in self.observations(report)], super().remarks(report)
+        if any(each.station is None for each in parties):
+            remarks.append(f"the station is written as {_NO_STATION}; give your COSPAR number with --station")
+        return remarks + [
+            f"IOD has five places for a number, so {each.number} is written as {_five_places(each.number)}"
+            for each in parties
+            if each.number and each.number > _NO_NUMBER
+        ]
 
     def _line(self, seen: Observation, time_error: float) -> str:
         parties, track = seen.parties, seen.row.found.track
@@ -41,12 +48,22 @@ class Iod(ObservationFormat):
         angles = (
             f"{hours:02}{milliminutes:05}{'-' if seen.place[1] < 0 else '+'}{degrees:02}{centiminutes:04}"
         )
-        arcminutes = self._position_error / 60 if self._position_error else max(seen.row.pixel_deg * 60, 0.01)
+        found = seen.row.found
+        # IOD has one error for both directions, so it gets the larger.
+        pixels = max(found.along_error or 0, found.across_error or 0) or 1
+        arcseconds = self._position_error or max(pixels * seen.row.pixel_deg * 3600, _ANGLE_STEP)
         # Column 22, the state of the sky, stays blank.
         return (
-            f"{number:05} {parties.designator or _NO_DESIGNATOR:9} {station:04}   "
-            f"{time} {_uncertainty(time_error)} 25 {angles} {_uncertainty(arcminutes)}\n"
+            f"{_five_places(number)} {parties.designator or _NO_DESIGNATOR:9} {station:04}   "
+            f"{time} {_uncertainty(time_error)} 25 {angles} {_uncertainty(arcseconds / 60)}\n"
         )
+
+
+def _five_places(number: int) -> str:
+    """Return a catalogue number as a TLE has it, or as unknown if it does not fit even in Alpha-5."""
+    if _NO_NUMBER < number <= _LARGEST_NUMBER:
+        return f"{ALPHA_5[number // 10_000 - 10]}{number % 10_000:04}"
+    return f"{min(number, _NO_NUMBER):05}"
 
 
 def _uncertainty(value: float) -> str:

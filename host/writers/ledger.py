@@ -13,8 +13,16 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from ..errors import SkySieveError
+from ..files import append_whole
 
-_FORMAT = 1
+_FORMAT = 2
+#: Format 1 does not record its models. These are the starts of the hashes that were shipped with it.
+_MODELS_OF_FORMAT_1 = {
+    "fullres-lite": "7e5628c32586b0bb",
+    "fullres": "31ffff1b5f5a71a9",
+    "s3od-streaks": "08e769cd318aaaaf",
+    "s3od": "dabb28fde6837c8e",
+}
 _START_BYTES = 8
 
 
@@ -29,11 +37,15 @@ class _Entry(NamedTuple):
 
 
 class Ledger:
-    """`options` are those that decide the rows. If `resume`, an earlier run's record is taken up."""
+    """`options` are those that decide the rows. If `resume`, an earlier run's record is taken up.
+
+    `models` has the start of each model's hash by its name, for the run that began the file.
+    """
 
     def __init__(self, output: Path, options: Mapping[str, str], *, resume: bool) -> None:
         self.path = output.with_name(f".{output.name}.ledger")
         self.follows = False
+        self.models: Mapping[str, str] = {}
         self._output, self._options = output, options
         self._file: BinaryIO | None = None
         self._last = _Entry()
@@ -51,11 +63,13 @@ class Ledger:
                 yield from (mark for _, entry in _entries(file) for mark in entry.marks)
 
     def open_output(self) -> BinaryIO:
-        file = self._locked()
-        output = self._output.open("ab" if self.resumed else "wb")
+        file = self._opened()
+        output = self._output.open("ab" if self.resumed else "wb", buffering=0)
         if not self.resumed:
             file.truncate(0)
-            self._append({"format": _FORMAT, "follows": self.follows, "options": self._options})
+            self._append(
+                {"format": _FORMAT, "follows": self.follows, "options": self._options, "models": self.models}
+            )
         return output
 
     def commit(self, output: BinaryIO, content: bytes, marks: Sequence[Sequence[int]], track: int) -> None:
@@ -64,9 +78,8 @@ class Ledger:
         self._append(self._last)
         if content:
             # In this order, they agree after a power cut too.
-            os.fsync(self._locked().fileno())
-            output.write(content)
-            output.flush()
+            os.fsync(self._opened().fileno())
+            append_whole(output, content)
             os.fsync(output.fileno())
 
     def close(self) -> None:
@@ -75,33 +88,27 @@ class Ledger:
                 self._file.close()
 
     def _append(self, record: Any) -> None:
-        self._locked().write(json.dumps(record, separators=(",", ":")).encode() + b"\n")
-        self._locked().flush()
+        self._opened().write(json.dumps(record, separators=(",", ":")).encode() + b"\n")
+        self._opened().flush()
 
-    def _locked(self) -> BinaryIO:
-        if not self._file:
-            self._file = self.path.open("a+b")
-            if os.name == "posix":
-                import fcntl
-
-                try:
-                    fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                except BlockingIOError:
-                    self._file.close()
-                    raise SkySieveError(f"{self._output}: another run is writing to it") from None
+    def _opened(self) -> BinaryIO:
+        self._file = self._file or self.path.open("a+b")
         return self._file
 
     def _take_up(self) -> bool:
-        file = self._locked()
+        file = self._opened()
         file.seek(0)
         try:
             heading = json.loads(file.readline())
-            known, self.follows, before = heading["format"] == _FORMAT, heading["follows"], heading["options"]
+            known, self.follows, before = heading["format"] <= _FORMAT, heading["follows"], heading["options"]
         except (ValueError, KeyError, TypeError):
             known = False
         if not known:
             return False
-        if changed := [name for name, value in self._options.items() if before.get(name, "") != value]:
+        self.models = heading.get("models") or _unrecorded_models(before)
+        if changed := [
+            name for name, value in self._options.items() if not _agree(name, before.get(name, ""), value)
+        ]:
             was = ", ".join(f"{name} {before.get(name) or 'not given'}" for name in changed)
             raise SkySieveError(
                 f"{self._output}: already exists, from a run with other options ({was}); "
@@ -130,6 +137,19 @@ class Ledger:
                 )
             output.truncate(self._last.size)
         file.truncate(end)
+
+
+def _unrecorded_models(options: Mapping[str, str]) -> dict[str, str]:
+    default = ["s3od-streaks"] + ["fullres-lite"] * (options.get("--stars") != "points")
+    names = [options["--model"]] if options.get("--model") else default
+    return {name: _MODELS_OF_FORMAT_1[name] for name in names if name in _MODELS_OF_FORMAT_1}
+
+
+def _agree(option: str, before: str, now: str) -> bool:
+    """A file may have moved with its folder, and format 1 has 1.0 for a scale that was not given."""
+    if option in ("--model", "--dark"):
+        return Path(before).name == Path(now).name
+    return before == now or (option, before, now) == ("--scale", "1.0", "")
 
 
 def _entries(file: BinaryIO) -> Iterator[tuple[int, _Entry]]:

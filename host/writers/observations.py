@@ -27,7 +27,8 @@ class ObservationFormat(Format):
         self._names_object = bool(given.name or given.designator)
 
     def observations(self, report: Report) -> list[Observation]:
-        reasons = [report.timing.remark] * (report.timing.middle is None) + [report.no_sky] * bool(
+        timing = report.timing
+        reasons = [timing.remark] * (timing.middle is None or timing.doubtful) + [report.no_sky] * bool(
             report.no_sky
         )
         if reasons:
@@ -42,7 +43,7 @@ class ObservationFormat(Format):
         ]
 
     def remarks(self, report: Report) -> list[str]:
-        remarks = []
+        remarks = [report.parties.remark] * bool(report.parties.remark and not self._names_object)
         if any(row.found.cut for row in report.rows):
             remarks.append(f"a streak that leaves the frame has no known midpoint, so {self.title} omits it")
         if self._names_object and sum(not row.found.cut for row in report.rows) > 1:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ..errors import SkySieveError
-from ..files import partial_path
+from ..files import append_whole, partial_path
 from .format import Format
 from .ledger import Ledger
 from .report import Report
@@ -29,6 +29,11 @@ class Output:
         self._has_frames = self._broken = False
         self.is_empty = not (path and ledger and ledger.resumed and path.stat().st_size)
 
+    @property
+    def replaces(self) -> bool:
+        """Whether an earlier file stays in place until this run has finished."""
+        return self._partial is not None
+
     def add(self, report: Report) -> None:
         """The rows wait for `flush`."""
         self._waiting.append(self.format.lines(report))
@@ -44,11 +49,13 @@ class Output:
         if self._waiting:
             self._write("".join(self._waiting))
 
-    def close(self) -> None:
+    def close(self, *, finished: bool) -> None:
+        """A run that has not `finished` leaves an earlier file as it was, and drops its own rows."""
+        wanted = not self._broken and (finished or not self.replaces)
         try:
-            if self._has_frames and not self._broken:
+            if self._has_frames and wanted:
                 self._write("".join(self._waiting) + self.format.ending())
-            if self.path and self._file and not self._broken:
+            if self.path and self._file and wanted:
                 with self._naming_errors():
                     self._file.close()
                     if self.is_empty and not self.format.may_be_empty:
@@ -74,13 +81,14 @@ class Output:
             if not self._file:
                 self.path.parent.mkdir(parents=True, exist_ok=True)
                 self._file = (
-                    self._ledger.open_output() if self._ledger else (self._partial or self.path).open("wb")
+                    self._ledger.open_output()
+                    if self._ledger
+                    else (self._partial or self.path).open("wb", buffering=0)
                 )
             if self._ledger:
                 self._ledger.commit(self._file, text.encode(), marks, self._track)
             else:
-                self._file.write(text.encode())
-                self._file.flush()
+                append_whole(self._file, text.encode())
 
     @contextmanager
     def _naming_errors(self) -> Iterator[None]:

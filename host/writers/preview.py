@@ -8,21 +8,24 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, PngImagePlugin
 
 from ..detections import Detection
+from ..errors import SkySieveError
 from ..files import refuse_existing, write_atomically
 from ..frames import Frame
+from ..frames.folders import PREVIEW_MARK, is_preview
 from ..pictures import to_rgb
 
 _MARK, _RADIUS = (60, 255, 90), 8
 
 
 class Previews:
-    """Writes NAME-FRAME.png into a folder, for each frame given."""
+    """Writes NAME-FRAME.png into a folder, for each frame given. It never replaces one of the `inputs`."""
 
-    def __init__(self, folder: Path, *, overwrite: bool) -> None:
-        self._folder, self._overwrite = folder, overwrite
+    def __init__(self, folder: Path, inputs: Iterable[Path], *, overwrite: bool, recursive: bool) -> None:
+        self._folder, self._overwrite, self._recursive = folder, overwrite, recursive
+        self._inputs = {path.resolve() for path in inputs}
         self._uses: Counter[str] = Counter()
         self._repeats: dict[Path, int] = {}
 
@@ -33,8 +36,17 @@ class Previews:
         # The same name may come from another folder.
         repeat = f"({self._repeats[path]})" if self._repeats[path] > 1 else ""
         target = self._folder / f"{path.stem}-{index}{repeat}.png"
+        if target.exists() and self._is_input(target):
+            raise SkySieveError(
+                f"{target}: a preview would replace this frame; give --preview another folder"
+            )
         refuse_existing(target, overwrite=self._overwrite)
         write_atomically(target, picture)
+
+    def _is_input(self, target: Path) -> bool:
+        real = target.resolve()
+        holders = {real, *(real.parents if self._recursive else [real.parent])}
+        return bool(holders & self._inputs) and not is_preview(target)
 
 
 def marked_png(
@@ -50,8 +62,9 @@ def marked_png(
     pen = ImageDraw.Draw(picture)
     for found in detections:
         _mark(pen, found, shrink)
-    content = io.BytesIO()
-    picture.save(content, "PNG", compress_level=1)
+    content, texts = io.BytesIO(), PngImagePlugin.PngInfo()
+    texts.add_text("Software", PREVIEW_MARK)
+    picture.save(content, "PNG", compress_level=1, pnginfo=texts)
     return content.getvalue()
 
 

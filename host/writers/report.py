@@ -9,12 +9,12 @@ import numpy as np
 from ..detections import Detection, Detections
 from ..frames import Frame
 from ..headers.parties import Parties, read_parties
-from ..headers.sky import NoSky, Solution, find_solution
+from ..headers.sky import NoSky, Solution
 from ..headers.timing import Clock, Timing, frame_timing
+from ..locating import locate
 
 #: RA and Dec in ICRS, in degrees.
 Place = tuple[float, float]
-NO_WCS = "it has no WCS, and no .wcs file beside it"
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,7 @@ class Report:
     lost_events: int = 0
     notes: tuple[str, ...] = ()
     mark: tuple[int, ...] = ()
+    unsearched: tuple[str, ...] = ()
     picture: bytes | None = None
 
     @property
@@ -57,9 +58,9 @@ def make_report(frame: Frame, detections: Detections, clock: Clock) -> Report:
         for found in detections
     ]
     try:
-        if not (solution := find_solution(frame.header)):
-            raise NoSky(NO_WCS)
-        rows, sky_source, no_sky = _placed(rows, solution) if rows else rows, solution.source, ""
+        solution = locate(frame.header, frame.turn)
+        rows, no_sky = _placed(rows, solution) if rows else rows, ""
+        sky_source = solution.source + " and stars" * (solution.turn is not None)
     except NoSky as reason:
         sky_source, no_sky = "", str(reason)
     parties = read_parties(frame.header.cards) if rows and sky_source else Parties()
@@ -75,6 +76,7 @@ def make_report(frame: Frame, detections: Detections, clock: Clock) -> Report:
         detections.dropped,
         notes,
         frame.mark,
+        detections.unsearched,
     )
 
 

@@ -40,9 +40,7 @@ def choose_format(options: argparse.Namespace, *, live: bool) -> Callable[[Seque
     if suffix not in formats:
         raise SkySieveError(f"{path}: the name should end in .csv, .ecsv, .jsonl, .reg, .tdm, .iod or .json")
     if suffix == ".iod" and given.name and not (given.number or given.designator):
-        raise SkySieveError(
-            f"IOD needs a catalogue number of up to five digits for --object, not {given.name!r}"
-        )
+        raise SkySieveError(f"IOD needs a catalogue number for --object, not {given.name!r}")
     return lambda _: formats[suffix]
 
 

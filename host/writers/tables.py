@@ -3,8 +3,11 @@
 import csv
 import io
 import json
-from collections.abc import Iterator
-from typing import NamedTuple
+from abc import abstractmethod
+from collections.abc import Collection, Iterator, Sequence
+from itertools import dropwhile
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from ..headers.instants import utc_text
 from .format import Format
@@ -47,6 +50,7 @@ COLUMNS = (
     Column("exposure_s", "float64", ".9g", "s"),
     Column("time_source", "string"),
     Column("wcs_source", "string"),
+    *_pixels("along_error_px", "across_error_px"),
 )
 
 
@@ -61,23 +65,53 @@ def _values(report: Report) -> Iterator[list[Value]]:
             None if row.instant is None else utc_text(row.instant),
             *(*place, found.flux, found.snr, bool(found.cut), found.track, *ends[0], *ends[1]),
             *(report.timing.exposure, report.timing.source or None, report.sky_source or None),
+            *(found.along_error, found.across_error),
         ]
 
 
-class Csv(Format):
+class Table(Format):
+    """A table that is added to keeps the columns that it has, which may be fewer than today's."""
+
+    columns: Sequence[Column] = COLUMNS
+
+    def continue_from(self, path: Path) -> None:
+        if names := self._names_in(path):
+            self.columns = [column for column in COLUMNS if column.name in names]
+
+    @abstractmethod
+    def read(self, path: Path) -> Iterator[dict[str, Any]]:
+        """Yield each row of such a file by its columns' names. An empty cell is None or an empty string."""
+
+    def _names_in(self, path: Path) -> Collection[str]:
+        return next(self.read(path), {})
+
+
+class Csv(Table):
     def heading(self) -> str:
-        return ",".join(column.name for column in COLUMNS) + "\n"
+        return ",".join(column.name for column in self.columns) + "\n"
 
     def lines(self, report: Report) -> str:
         text = io.StringIO()
         # The writer quotes only the line breaks that it writes itself.
         writer = csv.writer(text, lineterminator="\r\n")
         for values in _values(report):
-            writer.writerow(map(_cell, COLUMNS, values))
+            # New columns follow the old, so an earlier table's are the first ones.
+            writer.writerow(map(_cell, self.columns, values))
             text.seek(text.tell() - 2)
             text.write("\n")
             text.truncate()
         return text.getvalue()
+
+    def read(self, path: Path) -> Iterator[dict[str, Any]]:
+        return csv.DictReader(_lines_after_comments(path))
+
+    def _names_in(self, path: Path) -> Collection[str]:
+        return next(csv.reader(_lines_after_comments(path)), ())
+
+
+def _lines_after_comments(path: Path) -> Iterator[str]:
+    with path.open(encoding="utf-8", newline="") as file:
+        yield from dropwhile(lambda line: line.startswith("#"), file)
 
 
 class Ecsv(Csv):
@@ -99,17 +133,20 @@ class Ecsv(Csv):
         return "".join(f"# {line}\n" for line in lines) + super().heading()
 
 
-class JsonLines(Format):
+class JsonLines(Table):
     def lines(self, report: Report) -> str:
-        return "".join(f"{json.dumps(record)}\n" for record in records(report))
+        return "".join(f"{json.dumps(record)}\n" for record in records(report, self.columns))
+
+    def read(self, path: Path) -> Iterator[dict[str, Any]]:
+        return map(json.loads, _lines_after_comments(path))
 
 
-def records(report: Report) -> Iterator[dict[str, Value]]:
+def records(report: Report, columns: Sequence[Column] = COLUMNS) -> Iterator[dict[str, Value]]:
     """Each row by its columns' names, rounded as in CSV."""
     for values in _values(report):
         yield {
             column.name: float(format(value, column.spec)) if column.spec and value is not None else value
-            for column, value in zip(COLUMNS, values, strict=True)
+            for column, value in zip(columns, values, strict=False)
         }
 
 

@@ -3,6 +3,9 @@
 import re
 from datetime import datetime, timezone
 
+import numpy as np
+
+from ..earth import annual_aberration
 from ..headers.instants import utc_text
 from ..headers.parties import Parties
 from .observations import Observation, ObservationFormat
@@ -26,6 +29,7 @@ class Tdm(ObservationFormat):
         return _lines(
             "CCSDS_TDM_VERS = 2.0",
             "COMMENT Astrometric angles against the stars. No aberration or light time has been applied.",
+            "COMMENT CORRECTION_ABERRATION_YEARLY is in degrees, towards the apex of the Earth's motion.",
             f"CREATION_DATE = {datetime.now(timezone.utc):%Y-%m-%dT%H:%M:%S}",
             "ORIGINATOR = SKYSIEVE",
         )
@@ -52,12 +56,13 @@ def _segment(track: list[tuple[str, Observation]]) -> str:
     origin, first = track[0]
     number = first.row.found.track
     observations = sorted((seen for _, seen in track), key=lambda seen: seen.instant)
-    names = (seen.parties.number or seen.parties.name or seen.parties.designator for seen in observations)
+    names = map(_identity, (seen.parties for seen in observations))
     target = next(filter(None, names), _UNKNOWN if number is None else f"{_UNKNOWN}-{number}")
     return "\n" + _lines(
         "META_START",
         f"COMMENT {origin}",
         *(f"COMMENT Site card {card.name}: {card.text} {card.comment}" for card in first.parties.location),
+        *_error_comment(observations),
         *([] if number is None else [f"TRACK_ID = {number}"]),
         "TIME_SYSTEM = UTC",
         f"START_TIME = {utc_text(observations[0].instant)}",
@@ -69,6 +74,8 @@ def _segment(track: list[tuple[str, Observation]]) -> str:
         "TIMETAG_REF = RECEIVE",
         "ANGLE_TYPE = RADEC",
         "REFERENCE_FRAME = ICRF",
+        f"CORRECTION_ABERRATION_YEARLY = {annual_aberration(first.place, first.instant):.7f}",
+        "CORRECTIONS_APPLIED = NO",
         "META_STOP",
         "DATA_START",
         *(
@@ -78,6 +85,23 @@ def _segment(track: list[tuple[str, Observation]]) -> str:
         ),
         "DATA_STOP",
     )
+
+
+def _identity(parties: Parties) -> int | str | None:
+    """A name with no letter, such as an asteroid's 433, would be read as a catalogue number."""
+    name = parties.name if re.search(r"[^\W\d_]", parties.name or "") else None
+    return parties.number or name or parties.designator
+
+
+def _error_comment(observations: list[Observation]) -> list[str]:
+    """TDM 2.0 has no keyword for an error."""
+    errors = [
+        np.multiply([row.found.along_error, row.found.across_error], row.pixel_deg * 3600)
+        for row in (seen.row for seen in observations)
+        if row.found.along_error and row.found.across_error
+    ]
+    text = "COMMENT Largest standard errors in arcseconds: {:.2f} along the track, {:.2f} across it"
+    return [text.format(*np.max(errors, axis=0))] if errors else []
 
 
 def _site(parties: Parties) -> str:

@@ -54,7 +54,7 @@ class Task(BoxTask):
         self.purpose = replace(self.purpose, tile_side=recipe.data.crop)
         self._slots = Slots(recipe)
 
-    def finder(self, network: nn.Module, device: torch.device, scale: float = 1) -> Finder:
+    def finder(self, network: nn.Module, device: torch.device, scale: float | None = 1) -> Finder:
         return super().finder(_InCells(network, self._slots, self.recipe.shape.pooling), device, scale)
 
     def targets(self, labels: NDArray[np.float64]) -> NDArray[np.float32]:

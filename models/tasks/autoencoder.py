@@ -53,7 +53,7 @@ class Task(PaperTask):
             raise SkySieveError("only vit is pre-trained as a masked autoencoder")
         return Autoencoder(self.recipe.shape)
 
-    def finder(self, network: nn.Module, device: torch.device, scale: float = 1) -> Finder:
+    def finder(self, network: nn.Module, device: torch.device, scale: float | None = 1) -> Finder:
         raise SkySieveError("a masked autoencoder detects nothing; use the checkpoint trained from it")
 
     def loss(self, outputs: tuple[Tensor, Tensor], labels: Any) -> Tensor:

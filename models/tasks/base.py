@@ -33,7 +33,7 @@ class BaseTask(ABC):
         """A run to do first, whose `backbone` this one starts from."""
         return None
 
-    def finder(self, network: nn.Module, device: torch.device, scale: float = 1) -> Finder:
+    def finder(self, network: nn.Module, device: torch.device, scale: float | None = 1) -> Finder:
         """Detects with `network`, float or quantised. A task with a decoding of its own overrides this."""
         return event_finder(network, self.recipe, self.purpose, device, scale)
 

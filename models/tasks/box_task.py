@@ -74,7 +74,7 @@ class Data:
         if usual * scale > self.crop / 2:
             raise SkySieveError(
                 f"{path}: its objects are about {usual:.0f} pixels long, too large for crops of {self.crop}; "
-                f"train and detect with --scale {self.crop / 8 / usual:.2g}"
+                f"train with --scale {self.crop / 8 / usual:.2g}"
             )
         # Exporters list classes that nothing has.
         classes = tuple(name for name in classes if counts[name])

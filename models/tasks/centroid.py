@@ -92,7 +92,7 @@ class Task(paper_task.PaperTask):
         losses = functional.smooth_l1_loss(outputs, labels.nan_to_num(), reduction="none")
         return (losses * real).sum() / real.sum().clamp(min=1)
 
-    def finder(self, network: nn.Module, device: torch.device, scale: float = 1) -> Finder:
+    def finder(self, network: nn.Module, device: torch.device, scale: float | None = 1) -> Finder:
         raise SkySieveError(
             "a centroid network only refines the positions that it is given; "
             "`skysieve reference --parts centroid` scores such networks"

@@ -29,5 +29,5 @@ class Task(PaperTask):
         (mask,) = labels
         return (sigmoid_focal_loss(outputs[:, 0], mask.clamp(min=0).float(), alpha=-1) * (mask >= 0)).mean()
 
-    def finder(self, network: nn.Module, device: torch.device, scale: float = 1) -> Finder:
+    def finder(self, network: nn.Module, device: torch.device, scale: float | None = 1) -> Finder:
         return MaskFinder(network, self.recipe, self.purpose.finds, device, scale)

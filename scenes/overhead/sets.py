@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ...host.errors import SkySieveError
 from ...host.pictures import to_rgb
-from ..frames import only_frame
+from ..frames import only_frame, upright_size
 from . import coco, nwpu, yolo
 from .labels import BoxSet, LabelledImage
 
@@ -40,12 +40,11 @@ def read_box_set(path: Path, *, training: bool) -> BoxSet:
 
 
 def read_rgb(image: LabelledImage) -> NDArray[np.uint8]:
-    rgb = to_rgb(only_frame(image.path).image)
-    height, width = rgb.shape[:2]
+    width, height = upright_size(image.path)
     if image.frame not in (None, (width, height)):
         wanted = "x".join(map(str, image.frame or ()))
         raise SkySieveError(f"{image.path}: it is {width}x{height}, but its labels are for {wanted}")
-    return rgb
+    return to_rgb(only_frame(image.path).image)
 
 
 def hold_back(

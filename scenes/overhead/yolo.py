@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ...host.errors import SkySieveError
+from ..frames import upright_size
 from .labels import BoxSet, Label, LabelledImage, choose_part, class_key, part_named, read_lines, read_text
 
 _DESCRIPTIONS = (
@@ -17,7 +18,6 @@ _DESCRIPTIONS = (
     "[!.]*.names",
 )
 _IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp")
-_ORIENTATION = 0x112  # EXIF's tag
 _OVERHANG = 0.1  # of the image. More is a box in pixels or in percent.
 
 
@@ -98,7 +98,7 @@ def _labelled(image: Path, names: dict[int, str]) -> LabelledImage:
     places = [Path(f"{before}/labels/{after}"), image] if found else [image]
     file = next(filter(Path.is_file, (place.with_suffix(".txt") for place in places)), None)
     rows = [_row(place, line, names) for place, line in read_lines(file)] if file else []
-    width, height = _size(image)
+    width, height = upright_size(image)
     labels = [
         Label(kind, (x1 * width - 0.5, y1 * height - 0.5, x2 * width - 0.5, y2 * height - 0.5))
         for kind, (x1, y1, x2, y2) in rows
@@ -122,20 +122,3 @@ def _row(place: str, line: str, names: dict[int, str]) -> tuple[str, tuple[float
     if kind not in names:
         raise SkySieveError(f"{place}: no class has the number {kind:g}; they count from 0")
     return names[int(kind)], (min(values[::2]), min(values[1::2]), max(values[::2]), max(values[1::2]))
-
-
-def _size(image: Path) -> tuple[int, int]:
-    from PIL import Image
-
-    try:
-        with Image.open(image) as picture:
-            turned = picture.format != "PNG" and picture.getexif().get(_ORIENTATION, 1) > 1
-            size = picture.size
-    except (OSError, Image.DecompressionBombError) as error:
-        raise SkySieveError(f"{image}: not a readable image ({error})") from error
-    if turned:
-        raise SkySieveError(
-            f"{image}: its EXIF tag turns it, so its labels may be for either way up; "
-            "save it upright, as `mogrify -auto-orient` does"
-        )
-    return size

@@ -9,6 +9,7 @@ from PIL import Image
 from skysieve.cli.main import main
 from support.cameras import TAN, rows, stamped
 from support.frames import sky_with
+from support.star_fields import Field
 from support.streams import STREAM
 
 
@@ -78,3 +79,41 @@ def test_previews_ring_each_object_and_do_not_replace_each_other():
     for name, centre in (("a-0.png", (30, 100)), ("a-0(2).png", (60, 20))):
         picture = np.asarray(Image.open(Path("marked", name)))
         assert np.argwhere(picture[..., 0] != picture[..., 1]).mean(axis=0) == pytest.approx(centre)
+
+
+def test_a_preview_in_the_input_folder_is_no_frame_and_replaces_none(capsys):
+    assert (
+        main(["detect", ".", "--preview", "."]) == main(["detect", ".", "--preview", ".", "--overwrite"]) == 0
+    )
+    assert capsys.readouterr().err.count("frames: 1,") == 2
+    Image.fromarray(sky_with()).save("a-0.png")
+    precious = Path("a-0.png").read_bytes()
+    assert main(["detect", ".", "--preview", ".", "--overwrite"]) == 1
+    assert "a preview would replace this frame" in capsys.readouterr().err
+    assert Path("a-0.png").read_bytes() == precious
+
+
+@pytest.mark.parametrize("command", ["detect", "stream"])
+def test_pictures_of_unread_types_are_named_and_counted(capsys, command):
+    for name in ("b.xisf", "notes.txt", "a.wcs.log", "c.fits.xz", *(f"{number}.CR2" for number in range(30))):
+        Path(name).write_text("?")
+    Image.fromarray((sky_with([(50, 30)], snr=30) // 8).astype(np.uint8)).save("d.bmp")
+    assert main([command, "."]) == 0
+    out, err = capsys.readouterr()
+    assert {row["file"] for row in rows(out)} == {"a.fits", "d.bmp"}
+    assert "b.xisf: not searched" in err and "c.fits.xz: not searched" in err and "notes" not in err
+    assert err.count(".CR2") == 20 and "files of unread types: 32" in err.splitlines()[-1]
+
+
+@pytest.mark.parametrize(
+    ("length", "options", "words"),
+    [
+        (30, [], "detections: 0, seconds"),
+        (0, [], "detections: 0, frames not searched for points (the stars are points): 1, seconds"),
+        (30, ["--model", "s3od-streaks"], "frames not searched for points (no model for them ran): 1"),
+    ],
+)
+def test_the_last_line_tells_an_empty_sky_from_one_that_was_not_searched(capsys, length, options, words):
+    fits.writeto("b.fits", Field(3).stars(40, length).pixels())
+    assert main(["detect", "b.fits", *options]) == 0
+    assert words in capsys.readouterr().err.splitlines()[-1]

@@ -9,21 +9,25 @@ from pathlib import Path
 import ccsds_ndm
 import numpy as np
 import pytest
-from astropy.coordinates import SkyCoord
+from astropy.coordinates import GCRS, SkyCoord
 from astropy.io import fits
 from astropy.table import Table
+from astropy.time import Time
 from astropy.wcs import WCS
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 from pycocotools.coco import COCO
 from regions import Regions
-from skysieve import Detection, Detections, Detector
+from skysieve import Detection, Detections, Detector, SkySieveError
 from skysieve.cli.main import main
 from skysieve.host.headers.parties import Parties
-from skysieve.host.headers.timing import Timing
+from skysieve.host.headers.timing import Clock, Timing, frame_timing
+from skysieve.host.jobs.channel import Channel
+from skysieve.host.live import arrivals
 from skysieve.host.writers.iod import Iod
 from skysieve.host.writers.report import Report, Row
+from skysieve.host.writers.tdm import Tdm
 from support.bundles import TINY_BOXES, tiny_s3od
 from support.cameras import TAN, rows, stamped
 from support.frames import sky_with
@@ -161,7 +165,11 @@ def test_iod_angles_carry_when_they_round_up(ra, dec):
         ("ISS (25544) 1998-067A", [STREAK], "25544 98 067A  ", "25544"),
         ("Astra 1N", [POINT], "99999 99 999UNK", "Astra 1N"),
         ("NGC 7000", [STREAK], "99999 99 999UNK", "UNKNOWN"),
-        ("25544", [replace(POINT, track=7), STREAK], "90007 99 999UNK", "UNKNOWN-7"),
+        ("NORAD 25544", [POINT], "25544 99 999UNK", "25544"),
+        ("433", [POINT], "99999 99 999UNK", "UNKNOWN"),
+        ("(99942) Apophis", [POINT], "99999 99 999UNK", "(99942) Apophis"),
+        ("HD 12345A", [STREAK], "99999 99 999UNK", "UNKNOWN"),
+        ("NORAD 25544", [replace(POINT, track=7), STREAK], "90007 99 999UNK", "UNKNOWN-7"),
     ],
 )
 def test_the_headers_object_is_used_only_where_it_must_be_the_row(detect, name, found, start, target):
@@ -169,6 +177,58 @@ def test_the_headers_object_is_used_only_where_it_must_be_the_row(detect, name, 
     assert detect(found, "b.fits", "--out", "a.iod") == detect(found, "b.fits", "--out", "a.tdm") == 0
     assert Path("a.iod").read_text().startswith(f"{start} 4171 ")
     assert ccsds_ndm.from_file("a.tdm").body.segments[-1].metadata.participant_2 == target
+
+
+@pytest.mark.parametrize(
+    ("card", "iod", "tdm", "message"),
+    [
+        (270001, "T0001", "270001", "270001 is written as T0001"),
+        ("T0001", "T0001", "270001", ""),
+        (25544.0, "25544", "25544", ""),
+        (799500001, "99999", "799500001", "799500001 is written as 99999"),
+        (0, "99999", "UNKNOWN", ""),
+        ("ISS", "99999", "UNKNOWN", "NORAD = 'ISS' is not a catalogue number"),
+    ],
+)
+def test_a_catalogue_number_may_be_long(detect, capsys, card, iod, tdm, message):
+    fits.writeto("b.fits", sky_with(), stamped(**TAN, NORAD=card))
+    assert detect([POINT], "b.fits", "--out", "a.iod") == detect([POINT], "b.fits", "--out", "a.tdm") == 0
+    assert Path("a.iod").read_text().startswith(f"{iod} 99 999UNK") and message in capsys.readouterr().err
+    assert ccsds_ndm.from_file("a.tdm").body.segments[0].metadata.participant_2 == tdm
+
+
+def test_iod_has_each_rows_larger_error(detect):
+    errors = [(30, 0.2), (0.5, 0.5), (0.1, 0.1)]  # of pixels of 1.84″
+    found = [replace(STREAK, along_error=along, across_error=across) for along, across in errors]
+    assert detect(found, "a.fits", "--out", "a.iod") == 0
+    assert [line[62:] for line in Path("a.iod").read_text().splitlines()] == ["18", "26", "16"]
+
+
+def test_tdm_states_the_aberration_that_was_not_applied(detect):
+    assert detect([POINT], "a.fits", "--out", "a.tdm") == 0
+    meta = ccsds_ndm.from_file("a.tdm").body.segments[0].metadata
+    star, time = SKY.pixel_to_world(POINT.x, POINT.y), Time(meta.start_time)
+    seen = star.transform_to(GCRS(obstime=time))
+    shift = star.separation(SkyCoord(seen.ra, seen.dec))
+    assert meta.corrections_applied == "NO"
+    assert meta.correction_aberration_yearly == pytest.approx(shift.deg, abs=0.02 / 3600)
+
+
+@pytest.mark.parametrize(
+    "layout", [Tdm(Parties(), gather=False), Iod(Parties(), time_error=1, position_error=1)]
+)
+@pytest.mark.parametrize(("synchronised", "trusted"), [(True, False), (False, True), (False, False)])
+def test_an_arrival_time_needs_a_clock_that_is_kept_right(monkeypatch, layout, synchronised, trusted):
+    monkeypatch.setattr(arrivals, "is_synchronised", lambda: synchronised)
+    inbox = Channel()
+    arrivals.Arrivals(Path("camera"), [], None, drop=False).add(inbox, sky_with(), 1.7e9)
+    timing = frame_timing(next(inbox.take()).header, Clock(trusted=trusted))
+    report = Report(Path("camera"), 0, [Row(POINT, timing.middle, (1, 2))], timing, "header")
+    if synchronised or trusted:
+        assert "2023" in layout.lines(report)
+    else:
+        with pytest.raises(SkySieveError, match=r"not synchronised.*--trust-clock"):
+            layout.lines(report)
 
 
 @pytest.mark.parametrize("out", ["a.tdm", "a.iod"])

@@ -2,7 +2,10 @@
 
 import gzip
 import io
+import itertools
+import os
 import resource
+import signal
 import struct
 import subprocess
 import sys
@@ -166,3 +169,47 @@ def test_an_output_that_cannot_be_made_is_named(night, capsys, command):
     assert main([command, "night", *POINTS, "--out", "whole.csv/below.csv"]) == 1
     assert "whole.csv/below.csv: cannot write" in capsys.readouterr().err
     assert Path("whole.csv").read_text() == night
+
+
+@pytest.mark.parametrize("command", ["detect", "stream"])
+@pytest.mark.parametrize("room", [1000, 3333])
+def test_a_full_disk_leaves_no_cut_row(night, command, room):
+    with room_for(room):
+        assert main([command, "night", *POINTS, "--out", "new.csv"]) == 1
+    kept = Path("new.csv").read_text()
+    assert night.startswith(kept) and kept[-1:] in ("\n", "")
+
+
+@pytest.mark.parametrize("end", [signal.SIGINT, signal.SIGTERM, None])
+def test_a_run_that_is_stopped_or_fails_keeps_the_earlier_table(night, monkeypatch, end):
+    def stop_midway(detector, images):
+        for found in detect_many(detector, images):
+            yield found
+            if next(frames) == 5:
+                if not end:
+                    raise SkySieveError("the engine failed")
+                os.kill(os.getpid(), end)
+
+    detect_many, frames = Detector.detect_many, itertools.count()
+    monkeypatch.setattr(Detector, "detect_many", stop_midway)
+    assert main(["detect", "night", *POINTS, "--out", "whole.csv", "--overwrite"]) == (
+        128 + end if end else 1
+    )
+    assert Path("whole.csv").read_text() == night
+    assert sorted(path.name for path in Path().iterdir()) == ["night", "whole.csv"]
+
+
+@pytest.mark.parametrize("second", [["detect"], ["detect", "--overwrite"], ["stream", "--overwrite"]])
+@pytest.mark.parametrize("first", ["detect", "stream"])
+def test_a_second_run_on_one_file_is_refused(night, monkeypatch, capsys, first, second):
+    def start_another(detector, images):
+        monkeypatch.setattr(Detector, "detect_many", detect_many)
+        statuses.append(main([*second, "night/1.fits", *POINTS, "--out", "link.csv"]))
+        return detect_many(detector, images)
+
+    Path("link.csv").symlink_to("new.csv")
+    detect_many, statuses = Detector.detect_many, []
+    monkeypatch.setattr(Detector, "detect_many", start_another)
+    assert main([first, "night", *POINTS, "--out", "new.csv"]) == 0
+    assert statuses == [1] and "link.csv: another run is writing to it" in capsys.readouterr().err
+    assert Path("new.csv").read_text() == night

@@ -271,3 +271,48 @@ def test_a_missing_extra_is_named(capsys, monkeypatch):
     monkeypatch.setitem(sys.modules, "av", None)
     assert main(["stream", "/dev/null"]) == 1
     assert "from the 'video' extra" in capsys.readouterr().err
+
+
+def test_a_folder_that_moves_repeats_no_row_and_loses_none(monkeypatch):
+    shoot(1, 2)
+    assert main(["stream", "night", *OUT]) == 0
+    Path("night").rename("moved")
+    # Under names that were used before: other pixels, and the same pixels at another time.
+    Path("night").mkdir()
+    Path("night/1.fits").write_bytes(fits_bytes(3))
+    fits.writeto("2.fits", image(2), stamped(999))
+    assert main(["stream", "moved", "night", "2.fits", *OUT]) == 0
+    assert written() == [1, 2, 3, 2]
+
+
+def test_a_replaced_file_is_new_though_it_differs_in_few_rows():
+    Path("night/latest.fits").write_bytes(fits_bytes(1))
+    assert main(["stream", "night", *OUT]) == 0
+    with fits.open("night/latest.fits", "update") as units:
+        units[0].data[29:35] = sky_with([(15, 30)], snr=30)[29:35]
+    assert main(["stream", "night", *OUT]) == 0
+    assert written() == [1, 5]
+
+
+def test_a_folder_that_vanishes_is_named_and_waited_for():
+    shoot(1)
+    with streaming("night", "--follow", *OUT) as process:
+        wait_for(written)
+        Path("night").rename("away")
+        wait_for(lambda: "night: the folder is gone" in text_of("stream.log"))
+        Path("away").rename("night")
+        shoot(2)
+        wait_for(lambda: 2 in written())
+        process.terminate()
+        process.wait()
+    assert written() == [1, 2] and "night: the folder is back" in text_of("stream.log")
+
+
+def test_rows_are_not_written_to_a_table_that_was_deleted():
+    shoot(1)
+    with streaming("night", "--follow", *OUT) as process:
+        wait_for(written)
+        Path("out.csv").unlink()
+        shoot(2)
+        assert process.wait(60) == 1
+    assert "out.csv: cannot write: it was deleted" in text_of("stream.log")

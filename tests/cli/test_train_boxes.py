@@ -86,7 +86,7 @@ def test_data_that_cannot_serve_is_refused(run, tmp_path, capsys):
     for arguments, message in [
         (["train", *huts], "give their folder as --data"),
         (["train", *huts, *data], "from a run with another recipe"),
-        (["train", *huts, *data, "--scale", "4"], "too large for crops of 64; train and detect with --scale"),
+        (["train", *huts, *data, "--scale", "4"], "too large for crops of 64; train with --scale"),
         (["train", *huts, *data, "--scale", "0"], "scale must be a positive number"),
         (["quantize", *huts, *data], "not the labels that huts was trained on"),
         (["train", "--model", "fullres", *data], "takes no --data"),

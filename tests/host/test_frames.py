@@ -1,4 +1,5 @@
 import json
+from types import SimpleNamespace
 
 import imagecodecs
 import numpy as np
@@ -49,6 +50,10 @@ WRITERS = {
     "lzw.tif": lambda path: tifffile.imwrite(path, FRAME, compression="lzw"),
     "big_endian.TIF": lambda path: tifffile.imwrite(path, FRAME, byteorder=">"),
     "inverted.tif": lambda path: tifffile.imwrite(path, ~FRAME, photometric="miniswhite"),
+    **{name: lambda path: Image.fromarray(FRAME).save(path) for name in ("grey.pgm", "grey.jp2")},
+    "colour.ppm": lambda path: path.write_bytes(
+        b"P6 %d %d 65535 " % FRAME.shape[::-1] + COLOUR.astype(">u2").tobytes()
+    ),
     "planar.tiff": lambda path: tifffile.imwrite(
         path, COLOUR.transpose(2, 0, 1), photometric="rgb", planarconfig="separate"
     ),
@@ -62,6 +67,7 @@ STACK_WRITERS = {
     "packed_cube.fits": lambda path: fits.HDUList([fits.PrimaryHDU(), fits.CompImageHDU(STACK)]).writeto(
         path
     ),
+    "animated.png": lambda path: path.write_bytes(imagecodecs.apng_encode(STACK)),
     "video.ser": lambda path: path.write_bytes(ser_bytes(STACK)),
     "pages.tif": lambda path: tifffile.imwrite(path, STACK),
 }
@@ -146,7 +152,11 @@ def test_bad_files_are_reported_and_the_rest_are_read_in_natural_order(tmp_path)
         (tmp_path / name).write_text(text)
     (tmp_path / "empty").mkdir()
     errors = []
-    files = list_files([tmp_path / "empty", tmp_path / "gone.fits", tmp_path], errors.append, recursive=False)
+    files = list_files(
+        [tmp_path / "empty", tmp_path / "gone.fits", tmp_path],
+        SimpleNamespace(fail=errors.append, pass_over=None),
+        recursive=False,
+    )
     frames = [frame for path in files for frame in frames_of(Part(path), errors.append)]
     assert [frame.path.name for frame in frames] == ["f9.fits", "f10.fits"]
     assert [str(error).removeprefix(f"{tmp_path}/") for error in errors] == [

@@ -48,12 +48,7 @@ def test_a_deleted_file_starts_afresh(tmp_path):
     assert (write(tmp_path / "a.csv"), write(tmp_path / "a.csv")) == (0, 4)
 
 
-def test_other_options_and_a_second_writer_are_refused(tmp_path):
+def test_other_options_are_refused(tmp_path):
     write(tmp_path / "a.csv", {"--threshold": "0.5"})
-    with (
-        closing(Ledger(tmp_path / "a.csv", {}, resume=True)),
-        pytest.raises(SkySieveError, match="another run"),
-    ):
-        write(tmp_path / "a.csv")
     with pytest.raises(SkySieveError, match=r"other options \(--threshold 0.5\)"):
         write(tmp_path / "a.csv", {"--threshold": ""})

@@ -15,6 +15,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::astropy.wcs.FITSFixedWarning")
 IMAGE = np.zeros((96, 128), np.uint16)
 PIXELS = np.array([[0, 0], [127, 95], [17.25, 80.5]])
 SIP = {"A_ORDER": 2, "B_ORDER": 2, "A_2_0": 2e-4, "A_1_1": -1e-4, "B_0_2": 3e-4}
+ORIGIN = {"CRVAL1": 0.0, "CRVAL2": 0.0}
 PLACE = {name: value for name, value in TAN.items() if not name.startswith("CD")}
 
 
@@ -40,6 +41,7 @@ def assert_agrees(found, wcs, pixels=PIXELS):
         TAN | SIP,
         TAN | {"CTYPE1": "RA---TPV", "CTYPE2": "DEC--TPV", "PV1_1": 1.01, "PV2_1": 0.99, "PV1_4": 0.3},
         TAN | {"CRVAL1": 0.001, "CUNIT1": "degree", "CUNIT2": "DEGREES"},
+        TAN | ORIGIN | {"CRRES1": 1e-4},
         TAN | {"EQUINOX": 2000.0},
         TAN | {"RADESYS": "FK5", "EQUINOX": 2024.2},
         TAN | {"EPOCH": 1950.0},
@@ -88,6 +90,9 @@ def test_a_number_in_quotes_or_with_a_comma_is_not_passed_over(tmp_path, spellin
     ("cards", "reason"),
     [
         (PLACE, "its WCS has no CD or CDELT"),
+        (TAN | ORIGIN | {"CRRES1": 0.0, "CRRES2": 0.0}, "only a placeholder"),
+        (PLACE | ORIGIN | {"CDELT1": 1 / 3600, "CDELT2": 1 / 3600}, "only a placeholder"),
+        (PLACE | {"CDELT1": 1.0, "CDELT2": 1.0}, "only a placeholder"),
         (TAN | {"CRVAL1": ""}, "its WCS has no CRVAL1"),
         (TAN | {"CRVAL1": "10:00:00"}, "CRVAL1 = '10:00:00' is not a number"),
         (TAN | {"CTYPE1": "RA---XYZ", "CTYPE2": "DEC--XYZ"}, "its WCS is unusable"),

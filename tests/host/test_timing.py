@@ -19,6 +19,7 @@ from support.cameras import NIGHT, ser_bytes, stamped, write_cards
 
 TEN = "EXPTIME = 10"
 START = "DATE-OBS = '2024-03-05T21:00:00'"
+END = "DATE-OBS = '2024-03-05T21:00:10'"
 MIDDLE = "2024-03-05T21:00:05.000"
 BLANK = np.zeros((4, 6), np.uint16)
 
@@ -71,7 +72,34 @@ def test_a_stamp_may_be_spelled_in_many_ways(tmp_path, stamp):
         (["DATE-OBS = '2024-03-05'", "MJD-OBS = 60374.0", "UT = '21:00:00'", TEN], "DATE-OBS UT EXPTIME"),
         (["DATE-OBS = '2024-03-05'", "MJD-OBS = 60374.875", TEN], "MJD-OBS EXPTIME"),
         (["JD = '2460375.375' / Julian date at start", TEN], "JD EXPTIME"),
-        (["DATE-OBS = '2024-03-05T20:50:00'", "DATE-AVG = '2024-03-05T21:00:05'", TEN], "DATE-AVG"),
+        (["DATE-OBS = '2024-03-05T20:59:59'", "DATE-AVG = '2024-03-05T21:00:05'", TEN], "DATE-AVG"),
+        ([START, "DATE-END = '2024-03-05T21:01:00' / file written", TEN], "DATE-OBS EXPTIME"),
+        ([END, "CREATOR = 'ZWO Seestar S50'", TEN], "DATE-OBS CREATOR EXPTIME"),
+        ([f"{END} / Image created time", TEN], "DATE-OBS comment EXPTIME"),
+        ([f"{START} / Image exposure start time", "INSTRUME = 'Seestar S30'", TEN], "DATE-OBS EXPTIME"),
+        ([f"{END} / System Clock", "SWCREATE = 'SharpCap'", TEN], "DATE-OBS SWCREATE EXPTIME"),
+        ([END, "SWCREATE = 'SharpCap v3.2.6'", TEN], "DATE-OBS SWCREATE EXPTIME"),
+        ([START, "SWCREATE = 'SharpCap v4.1.1'", TEN], "DATE-OBS EXPTIME"),
+        ([START, "DATE-END = '2024-03-05T21:00:10'", "SWCREATE = 'SharpCap'", TEN], "DATE-OBS EXPTIME"),
+        ([f"{END} / SystemClock:FrameEnd", TEN], "DATE-OBS EXPTIME"),
+        ([f"{END} / start of readout", TEN], "DATE-OBS EXPTIME"),
+        ([f"{END} / end (start + EXPTIME)", TEN], "DATE-OBS EXPTIME"),
+        ([f"{END} / when the file was saved", TEN], "DATE-OBS EXPTIME"),
+        ([START, "EXP = 10", "INSTRUME = 'DWARFII'"], "DATE-OBS EXP"),
+        *(
+            ([START, f"EXPTIME = 10 / {comment}"], "DATE-OBS EXPTIME")
+            for comment in ("exposure (min 0.001 s)", "min 32 us", "min/max in s", "min exposure", "to 1 ms")
+        ),
+        *(
+            ([START, f"EXPTIME = {1 / 6} / {comment}"], "DATE-OBS EXPTIME")
+            for comment in ("[min] exposure", "exposure in min", "exposure (minutes)", "Exposure time, min")
+        ),
+        ([START, "XPOSURE = 10000", "TIMEUNIT = 'ms'"], "DATE-OBS XPOSURE TIMEUNIT"),
+        ([START, f"EXPTIME = {10 / 86400:.12f}", "TIMEUNIT = 'd'"], "DATE-OBS EXPTIME TIMEUNIT"),
+        ([START, TEN, "TIMEUNIT = 'd'"], "DATE-OBS EXPTIME"),
+        ([START, f"{TEN} / [s]", "TIMEUNIT = 'ms'"], "DATE-OBS EXPTIME"),
+        ([END, TEN, "TIMEOFFS = -10"], "DATE-OBS EXPTIME TIMEOFFS"),
+        ([START, TEN, "TIMEOFFS = 3.4", "MJDREF = 51910"], "DATE-OBS EXPTIME"),
         ([START, "JD = 2460375.37506 / at mid-exposure", TEN], "DATE-OBS EXPTIME"),
         ([START, "DATE-END = '2024-03-05T21:00:10'"], "DATE-OBS DATE-END"),
         ([START, "DATE-END = '2024-03-05T21:00:17' / after read-out", TEN], "DATE-OBS EXPTIME"),
@@ -124,6 +152,18 @@ def test_the_middle_is_found_and_its_cards_are_named(tmp_path, cards, source):
         ([START, "TIMESYS = 'LOCAL'", TEN], "is local time"),
         ([START, "TIMESYS = 'UT1'", TEN], "cannot convert TIMESYS = 'UT1' to UTC"),
         ([START, "TIMESYS = 'TDB'", "TREFPOS = 'BARYCENTER'", TEN], "is not the time at the camera"),
+        ([START, "TREFPOS = 'BARYCENTER'", TEN], "is not the time at the camera"),
+        ([f"{START} / UTC", "TIMESYS = 'TDB'", "TREFPOS = 'HELIOCENTER'", TEN], "not the time at the camera"),
+        (["MJD-OBS = 60374.875 / UTC", "TIMEREF = 'SOLARSYSTEM'", TEN], "is not the time at the camera"),
+        ([f"{START} / barycentric", TEN], "is not the time at the camera"),
+        ([START, "XPOSURE = 10", "TIMEUNIT = 'cy'"], "unknown length"),
+        ([START, "TIMEOFFS = 'soon'", TEN], "cannot read TIMEOFFS"),
+        ([START, "DATE-AVG = '2024-03-05T21:10:05'", TEN], "DATE-OBS and DATE-AVG disagree by 600 s"),
+        ([START, "DATE-AVG = '2024-03-05T20:59:00'"], "DATE-AVG is before DATE-OBS"),
+        ([START, "DATE-AVG = '2024-03-05T22:00:00'"], "disagree by 3600 s"),
+        ([START, "DATE-END = '2024-03-05T21:01:00'", TEN], "DATE-OBS and DATE-END disagree by 50 s"),
+        ([f"{START} / start", "DATE-END = '2024-03-05T21:00:02'", TEN], "disagree by 8 s"),
+        (["DATE-AVG = '2024-03-05T21:00:05'", "MJD-END = 60374.88001", TEN], "DATE-AVG and MJD-END disagree"),
         ([START, "MJD-OBS = 60374.916667", TEN], "DATE-OBS and MJD-OBS disagree by 3600 s"),
         ([START, "TIME-OBS = '20:00:00'", TEN], "disagree by 3600 s"),
         ([START, "DATE-END = '2024-03-05T20:00:00'"], "DATE-END is before DATE-OBS"),
@@ -138,6 +178,9 @@ def test_a_time_that_is_left_open_is_not_guessed(tmp_path, cards, reason):
     ("cards", "clock"),
     [
         ([START], {"exposure": 10}),
+        ([f"{END} / Image created time", "INSTRUME = 'Seestar S50'", TEN], {"mark": "end"}),
+        ([START, "INSTRUME = 'Seestar S50'", TEN], {"mark": "start"}),
+        ([START, "DATE-END = '2024-03-05T21:01:00'", TEN], {"mark": "start"}),
         ([START, TEN], {"exposure": 99}),
         (["JD = 2460375.375", TEN], {"mark": "start"}),
         (["DATE-OBS = '2024-03-05T21:00:10'", TEN], {"mark": "end"}),

@@ -76,7 +76,7 @@ def instant_board(model: str | None, arrays: NDArray[Any]) -> tuple[Detector, li
     with patch.object(
         finder, "open_engine", lambda *_: Driver(_ReplayingPort(bundle, recorder.results), bundle)
     ):
-        detector = Detector(bundle, engine="fpga")
+        detector = Detector(bundle, engine="fpga", scale=1)
     frames = list(arrays)
     if bundle.conditioner:
         make_frame = detector.frame_maker(bundle.tile.shape)

@@ -55,7 +55,7 @@ def _command(run: Callable[[list[str]], int], model: str | None) -> Search:
 def detector(model: str | None) -> Search:
     from ...host.detector import Detector
 
-    return _over_arrays(Detector(model, engine="cpu").detect_many)
+    return _over_arrays(Detector(model, engine="cpu", scale=1).detect_many)
 
 
 def detect(model: str | None) -> Search:
@@ -83,7 +83,7 @@ def engine(model: str | None, name: str = "cpu") -> Search:
     """From an array to detections, with no judging of stars and no photometry."""
     from ...host.finder import open_finder
 
-    return _over_arrays(open_finder(model, engine=name, device="cpu").find_many)
+    return _over_arrays(open_finder(model, engine=name, scale=1, device="cpu").find_many)
 
 
 def torch(model: str | None) -> Search:

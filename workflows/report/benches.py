@@ -32,7 +32,7 @@ class Bench:
     images: Callable[[], Iterator[Image]]
     truths: Sequence[Any] | None
     classes: Sequence[str] = ()
-    scale: float = 1
+    scale: float | None = None
 
     def __len__(self) -> int:
         return len(self.places)
@@ -75,14 +75,16 @@ def own_bench(path: Path, finds: str, classes: Sequence[str] = (), scale: float 
     """The frames at `path`, with their labels if they have any for a model that `finds` this."""
     if finds == "boxes" and has_boxes(path):
         box_set = read_box_set(path, training=False)
+        scale = scale or (None if box_set.scale == 1 else box_set.scale)
         return Bench(
             finds,
-            f"images of {path.resolve().name} ({box_set.part}), resampled by {scale or box_set.scale:g}",
+            f"images of {path.resolve().name} ({box_set.part})"
+            + (f", resampled by {scale:g}" if scale else ""),
             [(image.path, 0) for image in box_set.images],
             lambda: map(read_rgb, box_set.images),
             [image.boxes(classes) for image in box_set.images],
             classes,
-            scale or box_set.scale,
+            scale,
         )
     source = f"frames of {path.resolve().name}"
     if finds != "boxes" and has_labels(path):
@@ -97,7 +99,7 @@ def own_bench(path: Path, finds: str, classes: Sequence[str] = (), scale: float 
     places = [(frame.path, frame.index) for frame in _frames(path)]
     scale = scale if finds == "boxes" else None
     return Bench(
-        finds, source, places, lambda: (frame.image for frame in _frames(path)), None, classes, scale or 1
+        finds, source, places, lambda: (frame.image for frame in _frames(path)), None, classes, scale
     )
 
 
