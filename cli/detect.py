@@ -2,12 +2,12 @@
 
 import argparse
 
-from ..host.options import add_archive_options as add_arguments
+from ..host.run.options import add_archive_options as add_arguments
 
 __all__ = ["add_arguments", "run"]
 
 
 def run(options: argparse.Namespace) -> int:
-    from ..host.jobs.archive import run_archive
+    from ..host.run.archive import run_archive
 
     return run_archive(options)

@@ -4,7 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
-from ..host.options import add_model_options
+from ..host.run.options import add_model_options
 from .train import add_device_option
 
 

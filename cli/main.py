@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Sequence
 from importlib import import_module
 
-from ..host.command import exit_status
+from ..host.run.command import exit_status
 
 COMMANDS = (
     "detect",

@@ -13,9 +13,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from ..host.build_folder import BuildFolder, find_build
-    from ..host.fpga import BuiltBundle, FpgaEngine
-    from ..host.selftest import read_reference, replay
+    from ..host.board.build_folder import BuildFolder, find_build
+    from ..host.board.fpga import BuiltBundle, FpgaEngine
+    from ..host.board.selftest import read_reference, replay
 
     build = BuildFolder.load(arguments.folder) if arguments.folder else find_build()
     bundle, reference = BuiltBundle.read(build), read_reference(build.path)

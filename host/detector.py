@@ -11,19 +11,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .bands import are_bands
-from .bundle import Bundle
+from .astrometry.mode_watch import Judgement, StarWatch
+from .astrometry.tracking_mode import FEW_POINTS, POINTS, TRAILS
 from .detections import Detection, Detections
 from .errors import SkySieveError
-from .finder import BundleFinder, Finder
-from .flashes import measured_streaks
-from .hot_pixels import Dark
-from .lineup import Model, Settings, open_lineup
-from .overlaps import resolve_overlaps
-from .photometry import measure, segments_of
-from .pixels import grey_to_counts, to_grey
-from .star_watch import Judgement, StarWatch
-from .stars import FEW_POINTS, POINTS, TRAILS
+from .imaging.bands import are_bands
+from .imaging.flashes import measured_streaks
+from .imaging.hot_pixels import Dark
+from .imaging.overlaps import resolve_overlaps
+from .imaging.photometry import measure, segments_of
+from .imaging.pixels import grey_to_counts, to_grey
+from .inference.bundle import Bundle
+from .inference.finder import BundleFinder, Finder
+from .stages.models import Model, Settings, open_models
 
 #: Noise seldom reaches this, even in the largest frame.
 _BRIGHT_SNR = 7
@@ -73,7 +73,7 @@ class Detector:
         self._given_look, self._link = stars, link
         self._dark = None if dark is None else Dark(dark)
         settings = Settings(threshold, link, {"engine": engine, "scale": scale, "device": device})
-        self._lineup = open_lineup(model, settings, stars)
+        self._lineup = open_models(model, settings, stars)
         finders = [model.finder for model in self._lineup.models]
         self.engine, self.threshold = finders[0].engine, finders[0].threshold
         #: What a model that finds boxes calls them, in its own order.

@@ -9,13 +9,13 @@ from pathlib import Path
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    from skysieve.host.options import add_live_options
+    from skysieve.host.run.options import add_live_options
 
     add_live_options(parser)
 
 
 def run(options: argparse.Namespace) -> int:
-    from skysieve.host.live.job import run_live
+    from skysieve.host.run.streaming import run_live
 
     return run_live(options)
 
@@ -28,7 +28,7 @@ def _main() -> int:
         if not python.exists() or Path(sys.prefix).resolve() == environment.resolve():
             sys.exit("skysieve: the package is not installed; run `make demo`, or install the wheel")
         os.execv(python, [str(python), *sys.argv])
-    from skysieve.host.command import exit_status
+    from skysieve.host.run.command import exit_status
 
     parser = argparse.ArgumentParser(description=__doc__)
     add_arguments(parser)

@@ -1,6 +1,6 @@
 """How a network's output leaves `sieve_network`: a whole cell a beat, or with classes a value a beat."""
 
-from ..host.settings import PickerSettings
+from ..host.inference.settings import PickerSettings
 
 #: A head with classes is padded to a multiple of this many outputs, so that a prime number of them folds.
 CLASS_PADDING = 4

@@ -1,9 +1,9 @@
 """The package of constants that fits the fixed RTL to a bundle and a board."""
 
-from ..host import codes, conditioner
-from ..host.bundle import Bundle
-from ..host.colour import COLOURS
-from ..host.settings import ConditionerSettings
+from ..host.inference.bundle import Bundle
+from ..host.inference.reference import codes, conditioner
+from ..host.inference.reference.colour import COLOURS
+from ..host.inference.settings import ConditionerSettings
 from .answers import network_outputs
 from .rendering import render
 

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from ..host.bundle import Bundle
+from ..host.inference.bundle import Bundle
 from .board import Board
 from .compiler.network import compile_network
 from .configuration import CONFIGURATION, configuration

@@ -6,8 +6,8 @@ from typing import ClassVar
 import torch
 from torch import Tensor, nn
 
-from ..host.codes import CODE_BITS
 from ..host.errors import SkySieveError
+from ..host.inference.reference.codes import CODE_BITS
 from .purpose import Purpose
 
 #: The residual blocks of each stage. A stage halves the resolution and doubles the width.

@@ -7,14 +7,14 @@ import safetensors.torch
 import torch
 from torch import nn
 
-from ..host.blocks import pack_blocks
-from ..host.bundle import Bundle
-from ..host.engine import Tile
-from ..host.events import TileEvents
-from ..host.finder import BundleFinder
-from ..host.inputs import tile_codes
-from ..host.picker import pick
-from ..host.settings import PickerSettings, TileSettings
+from ..host.inference.bundle import Bundle
+from ..host.inference.engine import Tile
+from ..host.inference.events import TileEvents
+from ..host.inference.finder import BundleFinder
+from ..host.inference.inputs import tile_codes
+from ..host.inference.reference.blocks import pack_blocks
+from ..host.inference.reference.picker import pick
+from ..host.inference.settings import PickerSettings, TileSettings
 from .devices import mixed_precision
 from .purpose import Purpose
 from .recipe import Recipe

@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from ..host.detections import Detection
-from ..host.lines import Lines, join
-from ..host.points import merge_points
+from ..host.imaging.lines import Lines, join
+from ..host.inference.decode.points import merge_points
 
 Mask = NDArray[np.float32]
 

@@ -9,9 +9,9 @@ from torch import nn
 
 from ..host.detections import Detections
 from ..host.errors import SkySieveError
-from ..host.pixels import to_counts
-from ..host.settings import TileSettings
-from ..host.tiling import Span, place_tiles
+from ..host.imaging.pixels import to_counts
+from ..host.inference.settings import TileSettings
+from ..host.inference.tiling import Span, place_tiles
 from ..scenes.scalings import UNCENTRED, scaled
 from .devices import mixed_precision
 from .engine import EVEN_ODDS

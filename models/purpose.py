@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from ..host.colour import COLOURS
+from ..host.inference.reference.colour import COLOURS
 
 _RARE = -5.0  # the logit that training starts from
 

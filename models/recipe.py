@@ -8,9 +8,9 @@ from typing import Any, get_args, get_origin, get_type_hints
 
 import tomllib
 
-from ..host.bundle import shipped_models
 from ..host.errors import SkySieveError, check_name
-from ..host.settings import ConditionerSettings
+from ..host.inference.bundle import shipped_models
+from ..host.inference.settings import ConditionerSettings
 from .catalogue import network_module, task_module
 
 RECIPES = Path(__file__).with_name("recipes")

@@ -4,8 +4,8 @@ import math
 from contextlib import closing
 from dataclasses import replace
 
-from ..host.bundle import Bundle
-from ..host.finder import open_finder
+from ..host.inference.bundle import Bundle
+from ..host.inference.finder import open_finder
 from ..models.checkpoint import Checkpoint
 from ..models.recipe import recipe_table
 from ..models.tasks.base import open_task

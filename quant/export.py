@@ -9,10 +9,10 @@ import torch
 from brevitas.export import export_qonnx
 from torch import fx
 
-from ..host.bundle import Bundle
-from ..host.codes import CODE_BITS
 from ..host.errors import SkySieveError
-from ..host.settings import ConditionerSettings, PickerSettings, TileSettings
+from ..host.inference.bundle import Bundle
+from ..host.inference.reference.codes import CODE_BITS
+from ..host.inference.settings import ConditionerSettings, PickerSettings, TileSettings
 from ..models.blocks import ACTIVATION_LEVELS, MEAN_LEVELS, StripMean
 from ..models.purpose import POINTS, Purpose
 from .exactness import accumulator_range, prove_layer, snap

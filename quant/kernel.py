@@ -6,7 +6,7 @@ import numpy as np
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 from torch import fx, nn
 
-from ..host.codes import CODE_BITS
+from ..host.inference.reference.codes import CODE_BITS
 from ..models.blocks import (
     ACTIVATION_LEVELS,
     MEAN_LEVELS,

@@ -3,11 +3,11 @@
 import torch
 from torch import fx
 
-from ..host.blocks import pack_blocks
-from ..host.bundle import Bundle
-from ..host.engine import Tile
-from ..host.inputs import tile_codes
-from ..host.settings import ConditionerSettings
+from ..host.inference.bundle import Bundle
+from ..host.inference.engine import Tile
+from ..host.inference.inputs import tile_codes
+from ..host.inference.reference.blocks import pack_blocks
+from ..host.inference.settings import ConditionerSettings
 from ..models import fullres, s3od
 from ..models.blocks import Layer
 from ..models.purpose import POINTS, Purpose

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from ..host.detections import Detections
 from ..host.errors import SkySieveError
-from ..host.finder import BundleFinder, Finder, open_finder
-from ..host.points import Points
+from ..host.inference.decode.points import Points
+from ..host.inference.finder import BundleFinder, Finder, open_finder
 from .frames import complete, only_frame
 from .labelled import read_set
 from .mixes import TARGET_LENGTHS

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..host.blocks import pack_blocks
-from ..host.conditioner import condition
-from ..host.engine import Tile
-from ..host.settings import ConditionerSettings, TileSettings
-from ..host.tiling import place_tiles
+from ..host.inference.engine import Tile
+from ..host.inference.reference.blocks import pack_blocks
+from ..host.inference.reference.conditioner import condition
+from ..host.inference.settings import ConditionerSettings, TileSettings
+from ..host.inference.tiling import place_tiles
 from .injection import inject
 from .labels import label_points, label_streaks
 from .simulator import Scene, simulate

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..host.detections import Detections
 from ..host.errors import SkySieveError
-from ..host.frames import Frame, read_frames, read_headers
+from ..host.io import Frame, read_frames, read_headers
 
 _ORIENTATION = 0x112  # EXIF's tag
 

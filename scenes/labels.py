@@ -4,7 +4,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from ..host.streaks import PIECE_REACH
+from ..host.inference.decode.streaks import PIECE_REACH
 from .scoring import COUNTED_SNR, MATCH_DISTANCE
 
 #: Heat is in 1/HEAT_UNIT, or IGNORED. A point's offset is in 1/OFFSET_UNIT px, and a piece in 1/PIECE_UNIT.
@@ -42,7 +42,7 @@ def label_points(targets: NDArray[np.float64], cells: int, block: int) -> NDArra
 
 @numba.njit(cache=True, nogil=True)
 def label_streaks(targets: NDArray[np.float64], cells: int, stride: int) -> NDArray[np.int8]:
-    """A cell answers for the nearest trail, with the piece that host/streaks.py reads."""
+    """A cell answers for the nearest trail, with the piece that host/inference/decode/streaks.py reads."""
     labels = np.zeros((6, cells, cells), np.int8)
     nearest = np.full((cells, cells), _TRAIL_NO_HEAT_BEYOND)
     centre = (stride - 1) / 2

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from ..host.detections import Detections
 from ..host.detector import Detector
-from ..host.finder import DEFAULT_MODEL
-from ..host.tracks import Linker
+from ..host.inference.finder import DEFAULT_MODEL
+from ..host.tracking.linker import Linker
 from .evaluation import match_frames
 from .sequences import MOUNTS, simulate_sequence
 

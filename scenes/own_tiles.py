@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from ..host.errors import SkySieveError
-from ..host.frames import read_headers
-from ..host.tiling import place_tiles
+from ..host.inference.tiling import place_tiles
+from ..host.io import read_headers
 from .examples import SIDE, TILE
 from .injection import OwnFiles
 from .simulator import Scene

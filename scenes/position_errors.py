@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..host.detector import Detector
-from ..host.events import Floats
+from ..host.inference.events import Floats
 from .scoring import MATCH_DISTANCE
 from .simulator import simulate
 

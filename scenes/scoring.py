@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..host.points import Points
+from ..host.inference.decode.points import Points
 
 MATCH_DISTANCE = 3.0
 COUNTED_SNR = 2.0

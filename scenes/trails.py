@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..host.segments import clip_segments
+from ..host.imaging.geometry import clip_segments
 from .draws import log_uniform, segments
 from .optics import FWHM_SIGMAS, Psf, draw_trails
 

@@ -4,9 +4,9 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-from ..host.bundle import Bundle
-from ..host.driver import Driver
+from ..host.board.driver import Driver
 from ..host.errors import needs_extra
+from ..host.inference.bundle import Bundle
 from .board import SimulatedBoard
 
 with needs_extra("hw", "the rtl engine"):

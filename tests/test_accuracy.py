@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 from skysieve import Detector
-from skysieve.host.frames import read_frames
+from skysieve.host.io import read_frames
 from skysieve.scenes.evaluation import evaluate
 
 

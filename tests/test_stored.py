@@ -13,10 +13,10 @@ from astropy.table import Table
 from PIL import Image
 from skysieve import Detector
 from skysieve.cli.main import main
-from skysieve.host.boxes import overlaps
-from skysieve.host.bundle import Bundle
-from skysieve.host.finder import open_finder
-from skysieve.host.lineup import DEFAULT_MODELS
+from skysieve.host.inference.bundle import Bundle
+from skysieve.host.inference.decode.boxes import overlaps
+from skysieve.host.inference.finder import open_finder
+from skysieve.host.stages.models import DEFAULT_MODELS
 from skysieve.scenes.simulator import simulate
 from support.cameras import TAN, stamped
 from support.frames import sky_with

@@ -9,9 +9,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..host.bundle import Bundle
 from ..host.errors import SkySieveError
-from ..host.settings import MAX_TILE_SIDE, MIN_TILE_SIDE, TILE_WIDTH_STEP
+from ..host.inference.bundle import Bundle
+from ..host.inference.settings import MAX_TILE_SIDE, MIN_TILE_SIDE, TILE_WIDTH_STEP
 from ..hw.board import Board, load_board
 from ..hw.flows import open_flow, vivado_flow
 from ..hw.flows.clock import DEFAULT_CLOCK_MHZ, required_fmax

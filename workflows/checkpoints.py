@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from ..host.bundle import SUFFIX, Bundle, shipped_models
 from ..host.errors import SkySieveError
-from ..host.finder import Finder
+from ..host.inference.bundle import SUFFIX, Bundle, shipped_models
+from ..host.inference.finder import Finder
 from ..models.checkpoint import Checkpoint, shipped_checkpoint
 from ..models.devices import choose_device
 from ..models.tasks.base import open_task

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from ..host.build_folder import BUNDLE, REPORT
-from ..host.bundle import Bundle
+from ..host.board.build_folder import BUNDLE, REPORT
 from ..host.errors import SkySieveError
 from ..host.files import write_atomically
+from ..host.inference.bundle import Bundle
 from ..hw.design import Design
 from ..hw.flows.stages import Stages, replace_folder
 

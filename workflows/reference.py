@@ -17,10 +17,10 @@ from typing import Any
 
 import torch
 
-from ..host.bundle import shipped_models
 from ..host.detections import Detection, Detections
 from ..host.errors import SkySieveError, check_name
 from ..host.files import write_atomically
+from ..host.inference.bundle import shipped_models
 from ..models.checkpoint import Checkpoint
 from ..models.cost import gpu_rate, network_cost, stopwatch
 from ..models.devices import choose_device, device_name

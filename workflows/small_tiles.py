@@ -1,6 +1,6 @@
 """Keeps the simulation of a slow design short."""
 
-from ..host.bundle import Bundle
+from ..host.inference.bundle import Bundle
 
 _SMALL_TILE = 128
 

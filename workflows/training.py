@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ..host.bundle import SUFFIX
 from ..host.errors import SkySieveError
-from ..host.pictures import check_scale
+from ..host.imaging.rgb import check_scale
+from ..host.inference.bundle import SUFFIX
 from ..models.checkpoint import Checkpoint
 from ..models.devices import choose_device, leads
 from ..models.recipe import Recipe, load_recipe, parse_change

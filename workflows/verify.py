@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ..host.bundle import Bundle
-from ..host.colour import COLOURS, pack_colour
-from ..host.cpu import CpuEngine
-from ..host.engine import Tile
+from ..host.board.selftest import REFERENCE, write_reference
 from ..host.errors import SkySieveError
-from ..host.events import TileEvents, logit_threshold
-from ..host.selftest import REFERENCE, write_reference
+from ..host.inference.bundle import Bundle
+from ..host.inference.cpu import CpuEngine
+from ..host.inference.engine import Tile
+from ..host.inference.events import TileEvents, logit_threshold
+from ..host.inference.reference.colour import COLOURS, pack_colour
 from ..hw.design import Design
 from ..hw.flows.stages import Stages, Step, say
 from ..scenes.simulator import simulate

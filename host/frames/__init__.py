@@ -1,6 +1,5 @@
-"""Frames from files and folders: FITS, TIFF, SER, and pictures such as PNG and JPEG."""
+"""The name by which the board's notebook imports read_frames."""
 
-from .frame import Frame
-from .reading import read_frames, read_headers
+from ..io import read_frames
 
-__all__ = ["Frame", "read_frames", "read_headers"]
+__all__ = ["read_frames"]

@@ -2,8 +2,8 @@
 
 import re
 
-from ..headers.instants import utc_text
-from ..headers.parties import ALPHA_5, Parties
+from ..io.headers.instants import utc_text
+from ..io.headers.participants import ALPHA_5, Participants
 from .observations import Observation, ObservationFormat
 from .report import Report
 
@@ -20,7 +20,9 @@ class Iod(ObservationFormat):
 
     title = "IOD"
 
-    def __init__(self, given: Parties, *, time_error: float | None, position_error: float | None) -> None:
+    def __init__(
+        self, given: Participants, *, time_error: float | None, position_error: float | None
+    ) -> None:
         super().__init__(given)
         self._time_error, self._position_error = time_error, position_error
 
@@ -29,19 +31,22 @@ class Iod(ObservationFormat):
         return "".join(self._line(seen, time_error) for seen in self.observations(report))
 
     def remarks(self, report: Report) -> list[str]:
-        parties, remarks = [seen.parties for seen in self.observations(report)], super().remarks(report)
-        if any(each.station is None for each in parties):
+        participants, remarks = (
+            [seen.participants for seen in self.observations(report)],
+            super().remarks(report),
+        )
+        if any(each.station is None for each in participants):
             remarks.append(f"the station is written as {_NO_STATION}; give your COSPAR number with --station")
         return remarks + [
             f"IOD has five places for a number, so {each.number} is written as {_five_places(each.number)}"
-            for each in parties
+            for each in participants
             if each.number and each.number > _NO_NUMBER
         ]
 
     def _line(self, seen: Observation, time_error: float) -> str:
-        parties, track = seen.parties, seen.row.found.track
-        number = parties.number or (_NO_NUMBER if track is None else _FIRST_UNKNOWN + track % 9999)
-        station = _NO_STATION if parties.station is None else parties.station
+        participants, track = seen.participants, seen.row.found.track
+        number = participants.number or (_NO_NUMBER if track is None else _FIRST_UNKNOWN + track % 9999)
+        station = _NO_STATION if participants.station is None else participants.station
         time = re.sub(r"\D", "", utc_text(seen.instant, 3))
         hours, milliminutes = divmod(round(seen.place[0] * 4000) % (24 * 60_000), 60_000)
         degrees, centiminutes = divmod(round(abs(seen.place[1]) * 6000), 6000)
@@ -54,7 +59,7 @@ class Iod(ObservationFormat):
         arcseconds = self._position_error or max(pixels * seen.row.pixel_deg * 3600, _ANGLE_STEP)
         # Column 22, the state of the sky, stays blank.
         return (
-            f"{_five_places(number)} {parties.designator or _NO_DESIGNATOR:9} {station:04}   "
+            f"{_five_places(number)} {participants.designator or _NO_DESIGNATOR:9} {station:04}   "
             f"{time} {_uncertainty(time_error)} 25 {angles} {_uncertainty(arcseconds / 60)}\n"
         )
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from ..errors import SkySieveError
-from ..headers.parties import Parties
+from ..io.headers.participants import Participants
 from .format import Format
 from .report import Place, Report, Row
 
@@ -13,7 +13,7 @@ class Observation:
     row: Row
     instant: float
     place: Place
-    parties: Parties
+    participants: Participants
 
 
 class ObservationFormat(Format):
@@ -22,7 +22,7 @@ class ObservationFormat(Format):
     may_be_empty = False
     title: str
 
-    def __init__(self, given: Parties) -> None:
+    def __init__(self, given: Participants) -> None:
         self._given = given
         self._names_object = bool(given.name or given.designator)
 
@@ -43,15 +43,15 @@ class ObservationFormat(Format):
         ]
 
     def remarks(self, report: Report) -> list[str]:
-        remarks = [report.parties.remark] * bool(report.parties.remark and not self._names_object)
+        remarks = [report.participants.remark] * bool(report.participants.remark and not self._names_object)
         if any(row.found.cut for row in report.rows):
             remarks.append(f"a streak that leaves the frame has no known midpoint, so {self.title} omits it")
         if self._names_object and sum(not row.found.cut for row in report.rows) > 1:
             remarks.append("a frame has several objects, and all get the identity that you gave: check them")
         return remarks
 
-    def _parties(self, report: Report, row: Row) -> Parties:
-        header, given = report.parties, self._given
+    def _parties(self, report: Report, row: Row) -> Participants:
+        header, given = report.participants, self._given
         # A header names what the telescope was aimed at. That may be a galaxy, or any of several rows.
         is_target = len(report.rows) == 1 and (
             header.number or header.designator or row.found.kind == "point"

@@ -13,9 +13,9 @@ from PIL import Image, ImageDraw, PngImagePlugin
 from ..detections import Detection
 from ..errors import SkySieveError
 from ..files import refuse_existing, write_atomically
-from ..frames import Frame
-from ..frames.folders import PREVIEW_MARK, is_preview
-from ..pictures import to_rgb
+from ..imaging.rgb import to_rgb
+from ..io import Frame
+from ..io.folders import PREVIEW_MARK, is_preview
 
 _MARK, _RADIUS = (60, 255, 90), 8
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
+from ..astrometry.shared_wcs import locate
+from ..astrometry.wcs import FrameWcs, NoWcs
 from ..detections import Detection, Detections
-from ..frames import Frame
-from ..headers.parties import Parties, read_parties
-from ..headers.sky import NoSky, Solution
-from ..headers.timing import Clock, Timing, frame_timing
-from ..locating import locate
+from ..io import Frame
+from ..io.headers.participants import Participants, read_participants
+from ..io.headers.timing import Clock, Timing, frame_timing
 
 #: RA and Dec in ICRS, in degrees.
 Place = tuple[float, float]
@@ -38,7 +38,7 @@ class Report:
     timing: Timing
     sky_source: str = ""
     no_sky: str = ""
-    parties: Parties = field(default_factory=Parties)
+    participants: Participants = field(default_factory=Participants)
     lost_events: int = 0
     notes: tuple[str, ...] = ()
     mark: tuple[int, ...] = ()
@@ -61,9 +61,9 @@ def make_report(frame: Frame, detections: Detections, clock: Clock) -> Report:
         solution = locate(frame.header, frame.turn)
         rows, no_sky = _placed(rows, solution) if rows else rows, ""
         sky_source = solution.source + " and stars" * (solution.turn is not None)
-    except NoSky as reason:
+    except NoWcs as reason:
         sky_source, no_sky = "", str(reason)
-    parties = read_parties(frame.header.cards) if rows and sky_source else Parties()
+    participants = read_participants(frame.header.cards) if rows and sky_source else Participants()
     notes = tuple(detections.notes)
     return Report(
         frame.path,
@@ -72,7 +72,7 @@ def make_report(frame: Frame, detections: Detections, clock: Clock) -> Report:
         timing,
         sky_source,
         no_sky,
-        parties,
+        participants,
         detections.dropped,
         notes,
         frame.mark,
@@ -80,7 +80,7 @@ def make_report(frame: Frame, detections: Detections, clock: Clock) -> Report:
     )
 
 
-def _placed(rows: list[Row], solution: Solution) -> list[Row]:
+def _placed(rows: list[Row], solution: FrameWcs) -> list[Row]:
     pixels = np.array(
         [(at.x, at.y, at.x + 1, at.y, at.x1, at.y1, at.x2, at.y2) for at in (row.found for row in rows)],
         float,

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ..errors import SkySieveError
-from ..headers.parties import Parties, catalogue_number, designator, station_number
+from ..io.headers.participants import Participants, catalogue_number, designator, station_number
 from .coco import Coco
 from .format import Format
 from .iod import Iod
@@ -17,7 +17,7 @@ from .tdm import Tdm
 def choose_format(options: argparse.Namespace, *, live: bool) -> Callable[[Sequence[str]], Format]:
     """Checks the options at once. What it returns takes the model's classes, which are known later."""
     path: Path | None = options.out
-    given = _given_parties(options)
+    given = _given_participants(options)
     formats: dict[str, Format] = {
         **dict.fromkeys((".csv", ".txt", ""), Csv()),
         ".ecsv": Ecsv(),
@@ -44,7 +44,7 @@ def choose_format(options: argparse.Namespace, *, live: bool) -> Callable[[Seque
     return lambda _: formats[suffix]
 
 
-def _given_parties(options: argparse.Namespace) -> Parties:
+def _given_participants(options: argparse.Namespace) -> Participants:
     name, site = ((text or "").strip() for text in (options.object, options.site))
     station = station_number(options.station or site)
     if options.station and station is None:
@@ -52,4 +52,4 @@ def _given_parties(options: argparse.Namespace) -> Parties:
     launch = designator((options.designator or name).upper())
     if options.designator and not launch:
         raise SkySieveError(f"--designator must be like 1998-067A, not {options.designator!r}")
-    return Parties(site or None, station, (), name or options.designator, catalogue_number(name), launch)
+    return Participants(site or None, station, (), name or options.designator, catalogue_number(name), launch)

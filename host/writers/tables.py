@@ -9,7 +9,7 @@ from itertools import dropwhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..headers.instants import utc_text
+from ..io.headers.instants import utc_text
 from .format import Format
 from .report import Report
 

@@ -5,9 +5,9 @@ from datetime import datetime, timezone
 
 import numpy as np
 
-from ..earth import annual_aberration
-from ..headers.instants import utc_text
-from ..headers.parties import Parties
+from ..astrometry.earth import annual_aberration
+from ..io.headers.instants import utc_text
+from ..io.headers.participants import Participants
 from .observations import Observation, ObservationFormat
 from .report import Report
 
@@ -20,7 +20,7 @@ class Tdm(ObservationFormat):
 
     title = "TDM"
 
-    def __init__(self, given: Parties, *, gather: bool) -> None:
+    def __init__(self, given: Participants, *, gather: bool) -> None:
         super().__init__(given)
         self._gather = gather
         self._tracks: dict[int, list[tuple[str, Observation]]] = {}
@@ -48,7 +48,7 @@ class Tdm(ObservationFormat):
         return "".join(map(_segment, self._tracks.values()))
 
     def remarks(self, report: Report) -> list[str]:
-        unnamed = any(_site(seen.parties) == _UNKNOWN for seen in self.observations(report))
+        unnamed = any(_site(seen.participants) == _UNKNOWN for seen in self.observations(report))
         return super().remarks(report) + [f"the site is written as {_UNKNOWN}; name it with --site"] * unnamed
 
 
@@ -56,18 +56,21 @@ def _segment(track: list[tuple[str, Observation]]) -> str:
     origin, first = track[0]
     number = first.row.found.track
     observations = sorted((seen for _, seen in track), key=lambda seen: seen.instant)
-    names = map(_identity, (seen.parties for seen in observations))
+    names = map(_identity, (seen.participants for seen in observations))
     target = next(filter(None, names), _UNKNOWN if number is None else f"{_UNKNOWN}-{number}")
     return "\n" + _lines(
         "META_START",
         f"COMMENT {origin}",
-        *(f"COMMENT Site card {card.name}: {card.text} {card.comment}" for card in first.parties.location),
+        *(
+            f"COMMENT Site card {card.name}: {card.text} {card.comment}"
+            for card in first.participants.location
+        ),
         *_error_comment(observations),
         *([] if number is None else [f"TRACK_ID = {number}"]),
         "TIME_SYSTEM = UTC",
         f"START_TIME = {utc_text(observations[0].instant)}",
         f"STOP_TIME = {utc_text(observations[-1].instant)}",
-        f"PARTICIPANT_1 = {_value(_site(first.parties))}",
+        f"PARTICIPANT_1 = {_value(_site(first.participants))}",
         f"PARTICIPANT_2 = {_value(str(target))}",
         "MODE = SEQUENTIAL",
         "PATH = 2,1",
@@ -87,10 +90,10 @@ def _segment(track: list[tuple[str, Observation]]) -> str:
     )
 
 
-def _identity(parties: Parties) -> int | str | None:
+def _identity(participants: Participants) -> int | str | None:
     """A name with no letter, such as an asteroid's 433, would be read as a catalogue number."""
-    name = parties.name if re.search(r"[^\W\d_]", parties.name or "") else None
-    return parties.number or name or parties.designator
+    name = participants.name if re.search(r"[^\W\d_]", participants.name or "") else None
+    return participants.number or name or participants.designator
 
 
 def _error_comment(observations: list[Observation]) -> list[str]:
@@ -104,8 +107,8 @@ def _error_comment(observations: list[Observation]) -> list[str]:
     return [text.format(*np.max(errors, axis=0))] if errors else []
 
 
-def _site(parties: Parties) -> str:
-    return parties.site or (_UNKNOWN if parties.station is None else f"{parties.station:04}")
+def _site(participants: Participants) -> str:
+    return participants.site or (_UNKNOWN if participants.station is None else f"{participants.station:04}")
 
 
 def _value(text: str) -> str:

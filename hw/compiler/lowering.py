@@ -23,9 +23,9 @@ from qonnx.transformation.infer_shapes import InferShapes
 from qonnx.transformation.lower_convs_to_matmul import LowerConvsToMatMul
 from qonnx.util.cleanup import cleanup_model
 
-from ...host.bundle import Bundle
-from ...host.codes import CODE_BITS
 from ...host.errors import SkySieveError
+from ...host.inference.bundle import Bundle
+from ...host.inference.reference.codes import CODE_BITS
 from ..answers import network_outputs
 from .branching import insert_operators
 from .operators import LEVEL_TYPE, OPERATORS

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...host.bundle import Bundle
 from ...host.errors import SkySieveError
+from ...host.inference.bundle import Bundle
 from ..answers import CLASS_PADDING, network_outputs, outputs_per_beat
 from ..board import Board
 from .costs import Cost

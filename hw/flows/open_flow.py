@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from ...host.build_folder import BITSTREAM
+from ...host.board.build_folder import BITSTREAM
 from ..board import Board
 from ..design import Design
 from ..tools import CONDA_PACKAGES

@@ -7,7 +7,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...host.build_folder import BITSTREAM
+from ...host.board.build_folder import BITSTREAM
 from ...host.errors import SkySieveError
 from ...host.files import write_atomically
 from ..board import Board

@@ -1,4 +1,4 @@
-// Raster codes, LANES a beat, to cells of BLOCK x BLOCK codes, one a beat. host/blocks.py is the reference.
+// Raster codes, LANES a beat, to cells of BLOCK x BLOCK codes, one a beat. host/inference/reference/blocks.py is the reference.
 module block_packer #(
     parameter int WIDTH = 64,
     parameter int LANES = 4,

@@ -1,5 +1,5 @@
 // Every cell whose logit reaches the threshold leaves as an event, in raster order.
-// host/picker.py is the reference. A beat with `m_last` carries no event and ends the tile.
+// host/inference/reference/picker.py is the reference. A beat with `m_last` carries no event and ends the tile.
 module cell_picker #(
     parameter int COLUMNS = 16,
     parameter int ROWS = 16,

@@ -1,5 +1,5 @@
 // A cell's values, one a beat, to one beat: its best logit, its box, and the first class with that logit.
-// The values are a logit for each class, the box, and padding up to VALUES. host/picker.py is the reference.
+// The values are a logit for each class, the box, and padding up to VALUES. host/inference/reference/picker.py is the reference.
 module class_chooser #(
     parameter int CLASSES = 3,
     parameter int BOX = 4,

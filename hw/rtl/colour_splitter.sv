@@ -1,4 +1,4 @@
-// RGB565 pixels to red, green and blue codes, LANES a clock. host/colour.py is the reference.
+// RGB565 pixels to red, green and blue codes, LANES a clock. host/inference/reference/colour.py is the reference.
 module colour_splitter #(
     parameter int WIDTH = 64,
     parameter int HEIGHT = 32,

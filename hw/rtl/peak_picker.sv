@@ -1,5 +1,5 @@
 // Cells whose logit reaches the threshold and beats its eight neighbours leave as events, in raster order.
-// host/picker.py is the reference. A beat with `m_last` carries no event and ends the tile.
+// host/inference/reference/picker.py is the reference. A beat with `m_last` carries no event and ends the tile.
 // It takes a cell a clock, so its pixels a clock are those of a cell. One column and one row of
 // lowest-possible cells are added to each tile: they close the edges and flush the window.
 module peak_picker #(

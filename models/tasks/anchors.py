@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ...host.boxes import overlaps
-from ...host.finder import Finder
+from ...host.inference.decode.boxes import overlaps
+from ...host.inference.finder import Finder
 from ...scenes.overhead.sources import IGNORED
 from ..darknet import OBJECTNESS
 from ..recipe import Recipe

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ...host.errors import SkySieveError
-from ...host.finder import Finder
+from ...host.inference.finder import Finder
 from ..backbones.network import Shape, backbone
 from .paper_task import Data, PaperTask
 

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ...host.finder import Finder
+from ...host.inference.finder import Finder
 from ..catalogue import network_module, task_module
 from ..engine import event_finder
 from ..purpose import Purpose

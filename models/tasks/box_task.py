@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from ...host.blocks import pack_blocks
-from ...host.colour import colour_codes, pack_colour
-from ...host.engine import Tile
 from ...host.errors import SkySieveError
-from ...host.finder import Finder
-from ...host.pictures import check_scale, resample, rescale
+from ...host.imaging.rgb import check_scale, resample, rescale
+from ...host.inference.engine import Tile
+from ...host.inference.finder import Finder
+from ...host.inference.reference.blocks import pack_blocks
+from ...host.inference.reference.colour import colour_codes, pack_colour
 from ...scenes.evaluation import DEEP_THRESHOLD
 from ...scenes.overhead import nwpu
 from ...scenes.overhead.crops import Cropper

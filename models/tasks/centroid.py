@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ...host.errors import SkySieveError
-from ...host.events import Floats
-from ...host.finder import Finder
+from ...host.inference.events import Floats
+from ...host.inference.finder import Finder
 from ...scenes.masks import rough_positions
 from ...scenes.scalings import scaled
 from ...scenes.simulator import Scene

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from ...host.errors import SkySieveError, check_name
-from ...host.finder import Finder
+from ...host.inference.finder import Finder
 from ...scenes.evaluation import DEEP_THRESHOLD, match_frames
 from ...scenes.examples import SIDE, validation_scenes
 from ...scenes.scalings import SCALINGS, UNCENTRED, scaled

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ...host.finder import Finder
+from ...host.inference.finder import Finder
 from ...scenes.masks import label_mask
 from ...scenes.scoring import COUNTED_SNR
 from ...scenes.simulator import Scene

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from ...host.errors import SkySieveError
-from ...host.finder import Finder
+from ...host.inference.finder import Finder
 from ...scenes.evaluation import DEEP_THRESHOLD, match_frames
 from ...scenes.examples import SIDE, TrainingScenes, own_validation_scenes, validation_scenes
 from ...scenes.injection import check_fwhm

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...host.boxes import areas, overlaps
 from ...host.detections import Detections
-from ...host.events import Floats
+from ...host.inference.decode.boxes import areas, overlaps
+from ...host.inference.events import Floats
 from ..frames import complete
 from .labels import Boxes
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...host.errors import SkySieveError
-from ...host.pictures import to_rgb
+from ...host.imaging.rgb import to_rgb
 from ..frames import only_frame, upright_size
 from . import coco, nwpu, yolo
 from .labels import BoxSet, LabelledImage

@@ -9,7 +9,7 @@ import pytest
 from astropy.io import fits
 from distributed import LocalCluster
 from skysieve.cli.main import main
-from skysieve.host.jobs import parallel, plan
+from skysieve.host.run import parallel, plan
 from support.cameras import NIGHT, TAN, rows, ser_bytes, stamped
 from support.frames import sky_with
 from support.streams import POINTS

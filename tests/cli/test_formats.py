@@ -21,10 +21,10 @@ from pycocotools.coco import COCO
 from regions import Regions
 from skysieve import Detection, Detections, Detector, SkySieveError
 from skysieve.cli.main import main
-from skysieve.host.headers.parties import Parties
-from skysieve.host.headers.timing import Clock, Timing, frame_timing
-from skysieve.host.jobs.channel import Channel
-from skysieve.host.live import arrivals
+from skysieve.host.io.headers.participants import Participants
+from skysieve.host.io.headers.timing import Clock, Timing, frame_timing
+from skysieve.host.run import arrivals
+from skysieve.host.run.channel import Channel
 from skysieve.host.writers.iod import Iod
 from skysieve.host.writers.report import Report, Row
 from skysieve.host.writers.tdm import Tdm
@@ -154,7 +154,7 @@ def test_iod_lines_follow_the_columns(detect):
 @given(st.floats(0, 360, exclude_max=True) | st.just(359.99999), st.floats(-90, 90) | st.just(-0.9999999))
 def test_iod_angles_carry_when_they_round_up(ra, dec):
     report = Report(Path("a"), 0, [Row(POINT, 16.9999, (ra, dec))], Timing(16.9999), "header")
-    line = Iod(Parties(), time_error=None, position_error=None).lines(report).rstrip("\n")
+    line = Iod(Participants(), time_error=None, position_error=None).lines(report).rstrip("\n")
     assert iod_place(line).separation(SkyCoord(ra, dec, unit="deg")).arcsec < 0.6
     assert datetime.strptime(line[23:40], "%Y%m%d%H%M%S%f") == datetime(2000, 1, 1, 11, 59, 45)
 
@@ -215,7 +215,7 @@ def test_tdm_states_the_aberration_that_was_not_applied(detect):
 
 
 @pytest.mark.parametrize(
-    "layout", [Tdm(Parties(), gather=False), Iod(Parties(), time_error=1, position_error=1)]
+    "layout", [Tdm(Participants(), gather=False), Iod(Participants(), time_error=1, position_error=1)]
 )
 @pytest.mark.parametrize(("synchronised", "trusted"), [(True, False), (False, True), (False, False)])
 def test_an_arrival_time_needs_a_clock_that_is_kept_right(monkeypatch, layout, synchronised, trusted):

@@ -19,9 +19,9 @@ import tifffile
 from astropy.io import fits
 from skysieve import Detector
 from skysieve.cli.main import main
-from skysieve.host.bundle import shipped_models
 from skysieve.host.errors import SkySieveError
-from skysieve.host.frames import limits, read_frames
+from skysieve.host.inference.bundle import shipped_models
+from skysieve.host.io import limits, read_frames
 from support.frames import sky_with
 from support.streams import POINTS
 

@@ -8,8 +8,8 @@ import pytest
 import tifffile
 from PIL import Image
 from skysieve.cli.main import main
-from skysieve.host.frames import read_frames
-from skysieve.host.pictures import resample, to_rgb
+from skysieve.host.imaging.rgb import resample, to_rgb
+from skysieve.host.io import read_frames
 from skysieve.scenes.overhead.sets import read_box_set, read_rgb
 from support.cameras import rows
 from support.overhead import write_coco

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from astropy.io import fits
 from skysieve.cli.main import main
-from skysieve.host.bundle import Bundle
 from skysieve.host.errors import SkySieveError
+from skysieve.host.inference.bundle import Bundle
 from skysieve.models.recipe import load_recipe
 from skysieve.scenes.injection import inject
 from skysieve.scenes.labelled import read_set

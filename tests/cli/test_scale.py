@@ -9,7 +9,7 @@ import numpy as np
 import psutil
 import pytest
 from astropy.io import fits
-from skysieve.host.bundle import Bundle
+from skysieve.host.inference.bundle import Bundle
 from support.cameras import TAN, stamped
 from support.frames import sky_with
 from support.streams import streaming, text_of, wait_for

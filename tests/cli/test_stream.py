@@ -15,8 +15,9 @@ import pytest
 from astropy.io import fits
 from skysieve import Detector
 from skysieve.cli.main import main
-from skysieve.host.jobs import channel, sequences
-from skysieve.host.live import folder
+from skysieve.host.run import channel
+from skysieve.host.run import watching as folder
+from skysieve.host.tracking import sequences
 from support import streams
 from support.cameras import NIGHT, TAN, rows, ser_bytes, stamped
 from support.frames import sky_with

@@ -1,6 +1,6 @@
 from skysieve import Detector
 from skysieve.cli.main import main
-from skysieve.host.bundle import Bundle
+from skysieve.host.inference.bundle import Bundle
 from support.frames import sky_with
 from support.recipes import write_recipe
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from skysieve import Detector
 from skysieve.cli.main import main
-from skysieve.host.boxes import overlaps
-from skysieve.host.bundle import Bundle
+from skysieve.host.inference.bundle import Bundle
+from skysieve.host.inference.decode.boxes import overlaps
 from skysieve.workflows import box_comparison
 from support.overhead import CLASSES, save, village, write_coco, write_yolo
 

@@ -5,11 +5,11 @@ import json
 import numpy as np
 import pytest
 from skysieve import Detector
-from skysieve.host.bands import are_bands
-from skysieve.host.finder import open_finder
-from skysieve.host.frames import read_frames
-from skysieve.host.overlaps import resolve_overlaps
-from skysieve.host.stars import judge_stars
+from skysieve.host.astrometry.tracking_mode import judge_stars
+from skysieve.host.imaging.bands import are_bands
+from skysieve.host.imaging.overlaps import resolve_overlaps
+from skysieve.host.inference.finder import open_finder
+from skysieve.host.io import read_frames
 from skysieve.scenes.evaluation import DEEP_THRESHOLD, match_frames
 from skysieve.scenes.labelled import read_set
 from support.star_fields import Field

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from skysieve import Detector, SkySieveError
-from skysieve.host.bundle import Bundle
-from skysieve.host.tiling import place_tiles
+from skysieve.host.inference.bundle import Bundle
+from skysieve.host.inference.tiling import place_tiles
 from skysieve.scenes.evaluation import DEEP_THRESHOLD, match_frames
 from skysieve.scenes.simulator import simulate
 from support.frames import sky_with

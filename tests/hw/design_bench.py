@@ -5,8 +5,8 @@ from pathlib import Path
 
 import cocotb
 from cocotb.triggers import ClockCycles
-from skysieve.host.registers import RESULT_VALID, Register, pack_size
-from skysieve.host.selftest import read_reference
+from skysieve.host.board.registers import RESULT_VALID, Register, pack_size
+from skysieve.host.board.selftest import read_reference
 from support.axi_bench import AxiBench
 
 

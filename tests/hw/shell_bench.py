@@ -5,7 +5,7 @@ import os
 import cocotb
 import numpy as np
 from cocotb.triggers import ClockCycles, RisingEdge
-from skysieve.host.registers import (
+from skysieve.host.board.registers import (
     HASH_WORDS,
     IDENTITY,
     QUEUE_DEPTH,

@@ -10,9 +10,9 @@ import onnx
 import pytest
 import torch
 from qonnx.custom_op.registry import getCustomOp
-from skysieve.host.bundle import Bundle, shipped_models
 from skysieve.host.errors import SkySieveError
-from skysieve.host.settings import MAX_TILE_SIDE, ConditionerSettings
+from skysieve.host.inference.bundle import Bundle, shipped_models
+from skysieve.host.inference.settings import MAX_TILE_SIDE, ConditionerSettings
 from skysieve.hw.board import load_board
 from skysieve.hw.compiler import mends, thresholds
 from skysieve.hw.compiler.network import LUT_SHARE, compile_network, network_budget

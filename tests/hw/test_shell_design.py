@@ -3,9 +3,9 @@
 from pathlib import Path
 
 import pytest
-from skysieve.host.cpu import CpuEngine
-from skysieve.host.engine import Tile
-from skysieve.host.selftest import write_reference
+from skysieve.host.board.selftest import write_reference
+from skysieve.host.inference.cpu import CpuEngine
+from skysieve.host.inference.engine import Tile
 from skysieve.hw.design import TOP
 from skysieve.scenes.simulator import simulate
 from skysieve.sim.bench import run_bench

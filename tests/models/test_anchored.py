@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 from skysieve.host.errors import SkySieveError
-from skysieve.host.pictures import resample
+from skysieve.host.imaging.rgb import resample
 from skysieve.models import darknet, s3od_full
 from skysieve.models.recipe import load_recipe
 from skysieve.models.tasks.base import open_task

@@ -12,14 +12,14 @@ from hypothesis import strategies as st
 from qonnx.core.modelwrapper import ModelWrapper
 from qonnx.core.onnx_exec import execute_onnx
 from qonnx.util.cleanup import cleanup_model
-from skysieve.host.blocks import pack_blocks
-from skysieve.host.bundle import Bundle, shipped_models
-from skysieve.host.cpu import CpuEngine
-from skysieve.host.engine import Tile
 from skysieve.host.errors import SkySieveError
-from skysieve.host.inputs import tile_codes
-from skysieve.host.picker import choose_class
-from skysieve.host.settings import ConditionerSettings
+from skysieve.host.inference.bundle import Bundle, shipped_models
+from skysieve.host.inference.cpu import CpuEngine
+from skysieve.host.inference.engine import Tile
+from skysieve.host.inference.inputs import tile_codes
+from skysieve.host.inference.reference.blocks import pack_blocks
+from skysieve.host.inference.reference.picker import choose_class
+from skysieve.host.inference.settings import ConditionerSettings
 from skysieve.models.checkpoint import Checkpoint
 from skysieve.models.purpose import STREAKS
 from skysieve.models.recipe import Weights

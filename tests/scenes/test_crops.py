@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 from scipy import ndimage
-from skysieve.host.boxes import overlaps
-from skysieve.host.pictures import resample
+from skysieve.host.imaging.rgb import resample
+from skysieve.host.inference.decode.boxes import overlaps
 from skysieve.scenes.overhead.crops import Cropper
 from skysieve.scenes.overhead.labels import Label, LabelledImage
 from skysieve.scenes.overhead.sources import IGNORED, load_source

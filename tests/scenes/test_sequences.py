@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from skysieve import SkySieveError
-from skysieve.host.shifts import star_map, star_shift
+from skysieve.host.astrometry.shifts import star_map, star_shift
 from skysieve.scenes.sequences import simulate_sequence
 
 

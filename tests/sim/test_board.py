@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
+from skysieve.host.board.registers import RESULT_VALID, Register, Status
 from skysieve.host.errors import SkySieveError
-from skysieve.host.registers import RESULT_VALID, Register, Status
 from skysieve.sim.board import SimulatedBoard
 from skysieve.sim.cache import cached_folder
 from skysieve.sim.engine import RtlEngine

@@ -6,8 +6,8 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-from skysieve.host.cpu import CpuEngine
-from skysieve.host.engine import Tile, open_engine
+from skysieve.host.inference.cpu import CpuEngine
+from skysieve.host.inference.engine import Tile, open_engine
 from skysieve.sim.engine import RtlEngine
 from skysieve.workflows.verify import sample_tiles
 from support.bundles import TINY_BOXES, tiny_bundle, tiny_s3od

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import skysieve
-from skysieve.host.bundle import Bundle
-from skysieve.host.cpu import CpuEngine
-from skysieve.host.engine import Tile
+from skysieve.host.inference.bundle import Bundle
+from skysieve.host.inference.cpu import CpuEngine
+from skysieve.host.inference.engine import Tile
 from skysieve.scenes.simulator import simulate
 from skysieve.sim.engine import RtlEngine
 from skysieve.workflows.verify import sample_tiles

@@ -6,7 +6,7 @@ import warnings
 import cocotb
 from cocotb.triggers import RisingEdge
 from cocotbext.axi import AddressSpace, AxiBus, AxiLiteBus, AxiLiteMaster, AxiResp, AxiSlave, MemoryRegion
-from skysieve.host.registers import RESULT_VALID, Register, Status
+from skysieve.host.board.registers import RESULT_VALID, Register, Status
 from skysieve.sim.bench import stalls, start
 
 PAGE = 0x1000

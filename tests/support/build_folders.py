@@ -3,7 +3,7 @@
 import json
 import struct
 
-from skysieve.host.build_folder import BITSTREAM, BUNDLE, REPORT
+from skysieve.host.board.build_folder import BITSTREAM, BUNDLE, REPORT
 from skysieve.hw.board import load_board
 
 #: Only the sync word: on the simulated board, the design is the simulator's.

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 import numpy as np
-from skysieve.host.bundle import Bundle
-from skysieve.host.engine import Tile
-from skysieve.host.events import EVENT, TileEvents
-from skysieve.host.settings import ConditionerSettings, PickerSettings, TileSettings
+from skysieve.host.inference.bundle import Bundle
+from skysieve.host.inference.engine import Tile
+from skysieve.host.inference.events import EVENT, TileEvents
+from skysieve.host.inference.settings import ConditionerSettings, PickerSettings, TileSettings
 from skysieve.hw.design import RTL, Design
 
 LANES = 4

@@ -8,11 +8,11 @@ from dataclasses import replace
 
 import pytest
 from skysieve.cli.main import main
-from skysieve.host.build_folder import BuildFolder
-from skysieve.host.bundle import Bundle, shipped_models
-from skysieve.host.engine import Tile
+from skysieve.host.board.build_folder import BuildFolder
+from skysieve.host.board.selftest import read_reference, replay
 from skysieve.host.errors import SkySieveError
-from skysieve.host.selftest import read_reference, replay
+from skysieve.host.inference.bundle import Bundle, shipped_models
+from skysieve.host.inference.engine import Tile
 from skysieve.hw.board import load_board, shipped_boards
 from skysieve.hw.design import Design
 from skysieve.hw.flows import clock, open_flow, vivado_flow
@@ -112,7 +112,7 @@ class TestATinyDesignAllTheWayToABitstream:
         ]
         subprocess.run(install, check=True, capture_output=True)
         assert (tmp_path / "bin/skysieve").exists()
-        assert (tmp_path / "skysieve/host/driver.py").exists()
+        assert (tmp_path / "skysieve/host/board/driver.py").exists()
 
     def test_the_netlist_equals_the_rtl(self, folder, tmp_path):
         assert_netlist_equals_rtl(folder, Bundle.load(folder / "model.sieve"), tmp_path / "chip")

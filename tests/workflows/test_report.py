@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from skysieve.cli.main import main
-from skysieve.host.bundle import Bundle
 from skysieve.host.detections import Detection, Detections
 from skysieve.host.errors import SkySieveError
+from skysieve.host.inference.bundle import Bundle
 from skysieve.workflows.experiments import BACKBONES
 from skysieve.workflows.report import classical, contenders, scores
 from skysieve.workflows.report.benches import seeded_bench

@@ -8,10 +8,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from ...host.bundle import Bundle
-from ...host.cpu import CpuEngine
 from ...host.errors import SkySieveError
-from ...host.events import logit_threshold
+from ...host.inference.bundle import Bundle
+from ...host.inference.cpu import CpuEngine
+from ...host.inference.events import logit_threshold
 from ...hw.board import load_board
 from ...hw.compiler.network import compile_network
 from ...sim.engine import RtlEngine, cached_design

@@ -11,9 +11,9 @@ from astropy.io import fits
 from numpy.typing import NDArray
 
 from ...host.errors import SkySieveError
-from ...host.frames import read_frames
-from ...host.frames.folders import image_files
-from ...host.pictures import to_rgb
+from ...host.imaging.rgb import to_rgb
+from ...host.io import read_frames
+from ...host.io.folders import image_files
 from ...scenes.draws import log_uniform, segments, smooth_field
 from ...scenes.optics import draw_trails, gaussian_psf
 from ...scenes.simulator import simulate

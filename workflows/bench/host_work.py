@@ -8,13 +8,14 @@ from unittest.mock import patch
 import numpy as np
 from numpy.typing import NDArray
 
-from ...host import finder, registers
-from ...host.bundle import Bundle
-from ...host.cpu import CpuEngine
+from ...host.board import registers
+from ...host.board.driver import Driver
+from ...host.board.registers import Register, Status
 from ...host.detector import Detector
-from ...host.driver import Driver
-from ...host.events import TileEvents
-from ...host.registers import Register, Status
+from ...host.inference import finder
+from ...host.inference.bundle import Bundle
+from ...host.inference.cpu import CpuEngine
+from ...host.inference.events import TileEvents
 
 
 class _Buffer:

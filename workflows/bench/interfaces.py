@@ -59,8 +59,8 @@ def detector(model: str | None) -> Search:
 
 
 def detect(model: str | None) -> Search:
-    from ...host.jobs.archive import run_archive
-    from ...host.options import add_archive_options
+    from ...host.run.archive import run_archive
+    from ...host.run.options import add_archive_options
 
     return _command(lambda words: run_archive(_parsed(add_archive_options, words)), model)
 
@@ -81,7 +81,7 @@ def _parsed(add_options: Callable[[Any], None], words: list[str]) -> Any:
 
 def engine(model: str | None, name: str = "cpu") -> Search:
     """From an array to detections, with no judging of stars and no photometry."""
-    from ...host.finder import open_finder
+    from ...host.inference.finder import open_finder
 
     return _over_arrays(open_finder(model, engine=name, scale=1, device="cpu").find_many)
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from ...host.bundle import Bundle
+from ...host.inference.bundle import Bundle
 from ...models.recipe import parse_recipe
 from ...models.tasks import box_task
 from ...models.training import train

@@ -8,10 +8,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from ...host.bundle import Bundle, shipped_models
 from ...host.errors import SkySieveError, check_name
 from ...host.files import write_atomically
-from ...host.finder import DEFAULT_MODEL
+from ...host.inference.bundle import Bundle, shipped_models
+from ...host.inference.finder import DEFAULT_MODEL
 from .interfaces import INTERFACES
 
 SIDES = (256, 512, 2048, 6144)

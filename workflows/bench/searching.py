@@ -12,8 +12,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from ...host.bundle import Bundle
 from ...host.errors import SkySieveError
+from ...host.inference.bundle import Bundle
 from .frames import made_up_frames, own_frames, write_frames
 
 FIELDS = ("sparse", "crowded")

@@ -8,8 +8,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from ...host.frames import Frame, read_frames
-from ...host.frames.folders import image_files
+from ...host.io import Frame, read_frames
+from ...host.io.folders import image_files
 from ...scenes.frames import only_frame
 from ...scenes.labelled import has_labels, read_set
 from ...scenes.overhead.sets import has_boxes, read_box_set, read_rgb

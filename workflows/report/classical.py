@@ -10,7 +10,7 @@ import sep
 from numpy.typing import NDArray
 
 from ...host.detections import Detection, Detections
-from ...host.pixels import to_counts
+from ...host.imaging.pixels import to_counts
 from ...scenes.evaluation import match_frames
 from ...scenes.examples import validation_scenes
 from .benches import Bench

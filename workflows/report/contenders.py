@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ...host.bundle import Bundle, shipped_models
-from ...host.finder import open_finder
+from ...host.inference.bundle import Bundle, shipped_models
+from ...host.inference.finder import open_finder
 from ...models.checkpoint import Checkpoint, shipped_checkpoint
 from ...models.cost import network_cost
 from ...models.tasks.base import open_task

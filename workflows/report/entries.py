@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...host.detections import Detections
-from ...host.finder import Finder
+from ...host.inference.finder import Finder
 from ...scenes.evaluation import DEEP_THRESHOLD
 from ...scenes.frames import complete
 from ..results import Run

@@ -9,8 +9,8 @@ from typing import Any
 
 import tomllib
 
-from ...host.bundle import Bundle, shipped_models
 from ...host.errors import SkySieveError
+from ...host.inference.bundle import Bundle, shipped_models
 from ...scenes.labelled import has_labels
 from ...scenes.overhead.sets import has_boxes
 from ..results import Run

@@ -11,8 +11,8 @@ import numpy as np
 from PIL import Image as Picture
 
 from ...host.detections import Detection, Detections
-from ...host.pictures import to_rgb
-from ...host.pixels import to_counts
+from ...host.imaging.pixels import to_counts
+from ...host.imaging.rgb import to_rgb
 from ...scenes.evaluation import match_frames
 from ...scenes.overhead.scoring import match_boxes
 from ...scenes.scoring import MATCH_DISTANCE

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ...host.bundle import Bundle
 from ...host.errors import SkySieveError
+from ...host.inference.bundle import Bundle
 from ..results import RATES, Run
 from .benches import Bench
 

@@ -1,4 +1,4 @@
-// Raw pixels to codes, LANES (1, 2 or 4) a clock, tiles back to back. host/conditioner.py is the reference.
+// Raw pixels to codes, LANES (1, 2 or 4) a clock, tiles back to back. host/inference/reference/conditioner.py is the reference.
 module conditioner
   import conditioner_pkg::*;
   import sieve_config_pkg::COARSE_SAMPLES;

@@ -1,4 +1,4 @@
-// The conditioner's number formats. host/conditioner.py is the reference: levels are in eighths of a count.
+// The conditioner's number formats. host/inference/reference/conditioner.py is the reference: levels are in eighths of a count.
 package conditioner_pkg;
   localparam int EXCESS_BITS = 22;  // a pixel less its column's level
   localparam int LEVEL_BITS = 21;  // a column's level

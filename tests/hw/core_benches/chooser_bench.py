@@ -1,11 +1,11 @@
-"""class_chooser.sv against host/picker.py."""
+"""class_chooser.sv against host/inference/reference/picker.py."""
 
 import json
 import os
 
 import cocotb
 import numpy as np
-from skysieve.host.picker import choose_class
+from skysieve.host.inference.reference.picker import choose_class
 from skysieve.sim.bench import StreamSink, StreamSource, start
 from support.beats import to_beats
 

@@ -1,10 +1,10 @@
-"""colour_splitter.sv against host/colour.py."""
+"""colour_splitter.sv against host/inference/reference/colour.py."""
 
 import cocotb
 import numpy as np
-from skysieve.host.codes import CODE_BITS
-from skysieve.host.colour import COLOURS, colour_codes
-from skysieve.host.engine import Tile
+from skysieve.host.inference.engine import Tile
+from skysieve.host.inference.reference.codes import CODE_BITS
+from skysieve.host.inference.reference.colour import COLOURS, colour_codes
 from skysieve.sim.bench import StreamSink, StreamSource, start
 from support.beats import to_beats
 

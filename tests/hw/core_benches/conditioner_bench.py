@@ -1,13 +1,13 @@
-"""conditioner.sv against host/conditioner.py."""
+"""conditioner.sv against host/inference/reference/conditioner.py."""
 
 import os
 
 import cocotb
 from cocotb.triggers import ClockCycles
-from skysieve.host.codes import CODE_BITS
-from skysieve.host.conditioner import condition
-from skysieve.host.engine import Tile
-from skysieve.host.settings import ConditionerSettings
+from skysieve.host.inference.engine import Tile
+from skysieve.host.inference.reference.codes import CODE_BITS
+from skysieve.host.inference.reference.conditioner import condition
+from skysieve.host.inference.settings import ConditionerSettings
 from skysieve.sim.bench import StreamSink, StreamSource, reset, start
 from support.beats import to_beats
 from support.frames import hard_frames

@@ -1,8 +1,8 @@
-"""block_packer.sv against host/blocks.py."""
+"""block_packer.sv against host/inference/reference/blocks.py."""
 
 import cocotb
 import numpy as np
-from skysieve.host.blocks import pack_blocks
+from skysieve.host.inference.reference.blocks import pack_blocks
 from skysieve.sim.bench import StreamSink, StreamSource, start
 from support.beats import to_beats
 

@@ -1,10 +1,10 @@
-"""peak_picker.sv or cell_picker.sv against host/picker.py."""
+"""peak_picker.sv or cell_picker.sv against host/inference/reference/picker.py."""
 
 import cocotb
 import numpy as np
 from cocotb.triggers import ClockCycles
-from skysieve.host.picker import pick
-from skysieve.host.settings import PickerSettings
+from skysieve.host.inference.reference.picker import pick
+from skysieve.host.inference.settings import PickerSettings
 from skysieve.sim.bench import StreamSink, StreamSource, start
 from support.beats import to_beats
 

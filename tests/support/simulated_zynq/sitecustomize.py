@@ -14,8 +14,8 @@ import numpy as np
 import pynq
 from pynq._3rdparty import tinynumpy
 from pynq.pl_server import embedded_device, global_state
-from skysieve.host import fpga
-from skysieve.host.registers import RESULT_FAULT, RESULT_VALID, Register, Status
+from skysieve.host.board import fpga
+from skysieve.host.board.registers import RESULT_FAULT, RESULT_VALID, Register, Status
 from skysieve.sim.board import Fault, SimulatedBoard
 
 FOLDER = Path(os.environ["SIMULATED_ZYNQ"])

@@ -1,0 +1,1 @@
+"""Where a frame looks on the sky, and how the mount moves."""

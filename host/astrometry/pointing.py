@@ -1,0 +1,117 @@
+"""Tells from a camera's headers when it has slewed or taken a new target, which ends a sequence."""
+
+import math
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import Enum, auto
+
+import numpy as np
+
+from ..inference.events import Floats
+from ..io.headers.cards import Card, Cards
+from ..io.headers.header import Header
+from ..io.headers.participants import read_participants
+from .earth import earth_turn, to_vectors
+from .wcs import NoWcs, find_wcs
+
+#: Without a WCS the field's size is not known. These are in degrees, and a mount's cards are coarse.
+_USUAL_FIELD, _MOUNT_STEADINESS = 1.0, 0.05
+#: A WCS shows a mount as steady within this many pixels.
+_STEADINESS = 12
+#: A mount that follows a satellite changes its step by up to this share from one frame to the next.
+_ACCELERATION = 0.3
+#: With frames further apart than this many seconds, even steps are a survey's and not a satellite's.
+_LONGEST_FOLLOWING = 30
+
+
+class Move(Enum):
+    """After a `NUDGE`, the fields overlap but a place on the sensor is no longer the same place."""
+
+    STEADY = auto()
+    NUDGE = auto()
+    NEW_SEQUENCE = auto()
+
+
+@dataclass(frozen=True)
+class _Pointing:
+    """`direction` is a unit vector. `field` and `steadiness` are in radians."""
+
+    direction: Floats
+    field: float
+    steadiness: float
+    instant: float | None
+
+
+class Mount:
+    """Give it the header of each of one camera's frames, in order."""
+
+    def __init__(self) -> None:
+        self._target: tuple[object, ...] | None = None
+        self._last: _Pointing | None = None
+        self._velocity: Floats | None = None
+
+    def move_to(self, header: Header, instant: float | None) -> Move:
+        participants = read_participants(header.cards)
+        identity = participants.number or participants.designator
+        target = (identity or participants.name,)
+        is_new, self._target = self._target not in (None, target), target
+        pointing = _pointing(header, instant)
+        last, self._last = self._last, pointing or self._last
+        if is_new or not (last and pointing):
+            self._velocity = None
+            return Move.NEW_SEQUENCE if is_new else Move.STEADY
+        return self._move(last, pointing, is_named=bool(identity))
+
+    def _move(self, last: _Pointing, now: _Pointing, *, is_named: bool) -> Move:
+        step, seconds = now.direction - last.direction, 1.0
+        expected = [np.zeros(3)]
+        if last.instant is not None and now.instant is not None and now.instant > last.instant:
+            seconds = now.instant - last.instant
+            expected.append(earth_turn(last.instant, now.instant) @ last.direction - last.direction)
+        jump = min(np.linalg.norm(step - each) for each in expected)
+        velocity, self._velocity = self._velocity, step / seconds
+        follows = (
+            velocity is not None
+            and seconds <= _LONGEST_FOLLOWING
+            and (np.linalg.norm(step - velocity * seconds) < _ACCELERATION * np.linalg.norm(step))
+        )
+        # A mount that stays on a numbered satellite keeps it in place, however fast the stars go by.
+        if jump <= now.steadiness or follows or (is_named and (velocity is None or jump > now.field)):
+            return Move.STEADY
+        if jump > now.field:
+            return Move.NEW_SEQUENCE
+        return Move.STEADY if velocity is None and seconds <= _LONGEST_FOLLOWING else Move.NUDGE
+
+
+def _pointing(header: Header, instant: float | None) -> _Pointing | None:
+    with suppress(NoWcs):
+        if solution := find_wcs(header):
+            pixels = np.array(header.shape[::-1]) / 2 + np.array([[0, 0], [1, 0]])
+            middle, beside = to_vectors(solution.to_icrs(pixels))
+            if pixel := float(np.nan_to_num(np.linalg.norm(beside - middle))):
+                return _Pointing(middle, pixel * max(header.shape), pixel * _STEADINESS, instant)
+    if place := _mount_place(header.cards):
+        field, steadiness = math.radians(_USUAL_FIELD), math.radians(_MOUNT_STEADINESS)
+        return _Pointing(to_vectors(np.array(place)), field, steadiness, instant)
+    return None
+
+
+def _mount_place(cards: Cards) -> tuple[float, float] | None:
+    """Return the RA and Dec that the mount reported, in degrees."""
+    for names in (("RA", "DEC"), ("OBJCTRA", "OBJCTDEC"), ("TELRA", "TELDEC"), ("RA_DEG", "DEC_DEG")):
+        ra, dec = map(cards.get, names)
+        if ra and dec and None not in (angles := (_degrees(ra, is_ra=True), _degrees(dec, is_ra=False))):
+            return angles  # type: ignore[return-value]
+    return None
+
+
+def _degrees(card: Card, *, is_ra: bool) -> float | None:
+    """An RA is in hours if it has minutes, or if its comment says so."""
+    if card.number is not None:
+        return card.number * (15 if is_ra and re.search(r"(?i)\bh(ours?|rs?)?\b", card.comment) else 1)
+    parts = re.findall(r"\d+(?:\.\d*)?", card.text)
+    if not 2 <= len(parts) <= 3:
+        return None
+    size = sum(float(part) / 60**place for place, part in enumerate(parts))
+    return size * (15 if is_ra else -1 if card.text.startswith("-") else 1)

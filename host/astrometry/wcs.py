@@ -1,0 +1,175 @@
+"""Pixels to ICRS, through a frame's WCS or a plate solver's file beside it."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..io.headers.cards import Cards, FitsCards, cards_in_text, first_card, parse_card
+from ..io.headers.header import Header
+from ..io.quiet import quietly
+from .earth import to_places, to_vectors
+
+_LONGEST_SOLUTION = 1 << 20
+_NUMERIC = re.compile(
+    r"(CRVAL|CRPIX|CDELT|CROTA)[12]|(CD|PC)[12]_[12]|(PV[12]|[AB]P?_\d+)_\d+|EQUINOX|EPOCH|L(ON|AT)POLE"
+)
+#: With those of the distortion conventions: SIP, lookup tables, IRAF's, and the Digitized Sky Survey's.
+_OTHER = re.compile(
+    r"(CTYPE|CUNIT)[12]$|RADEC?SYS$|LONGPOLE|PROJP|(CD|PC)00[12]00[12]|PS[12]_|[AB]P?_ORDER"
+    r"|C[PQ](DIS|ERR)|D[PQ][12]|D2IM|AXISCORR|WAT[12]|PLT|AMD|PPO|CNPIX|[XY]PIXELSZ"
+)
+_SCALE_CARDS = ("CD1_1", "CD1_2", "CDELT1", "PC1_1", "PC1_2", "CD001001", "PC001001")
+_TABLE_CARDS = ("CPDIS1", "CPDIS2", "D2IMDIS1", "D2IMDIS2", "D2IMFILE")
+_FRAME_CARDS = ("RADESYS", "RADECSYS", "EQUINOX")
+
+
+class NoWcs(Exception):
+    """Says why a frame's WCS cannot be used."""
+
+
+@dataclass(frozen=True)
+class Turn:
+    """How the camera has turned since the frame that its WCS is for. With no `matrix`, that is not known."""
+
+    matrix: NDArray[np.float64] | None
+
+
+@dataclass(frozen=True)
+class FrameWcs:
+    """`source` is "header" or "wcs file". One that is `flipped` counts rows from the last.
+
+    `turn` is a matrix that takes the directions of the WCS to this frame's, if the camera has turned since.
+    """
+
+    cards: FitsCards
+    source: str
+    frame: Header
+    flipped: bool = False
+    turn: NDArray[np.float64] | None = None
+
+    def to_icrs(self, pixels: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Rows of x and y to rows of RA and Dec, in degrees. A point that is off the sky gives NaN."""
+        if self.flipped:
+            pixels = pixels * (1, -1) + (0, self.frame.shape[0] - 1)
+        with quietly():
+            from astropy.coordinates import SkyCoord
+            from astropy.wcs.utils import wcs_to_celestial_frame
+
+            try:
+                wcs = self._wcs
+                world = wcs.all_pix2world(pixels, 0)[:, [wcs.wcs.lng, wcs.wcs.lat]]
+                system = wcs_to_celestial_frame(wcs)
+            except Exception as error:  # wcslib's faults come as errors of many kinds
+                raise NoWcs(f"its WCS is unusable ({str(error).strip().splitlines()[-1]})") from error
+            # Some versions of astropy take ecliptic axes for equatorial ones.
+            if wcs.wcs.lngtyp not in ("RA", "GLON") and "ecliptic" not in system.name:
+                raise NoWcs(f"its WCS has {wcs.wcs.lngtyp} for an axis, which cannot be turned into ICRS")
+            if system.name != "icrs":
+                icrs = SkyCoord(*world.T, unit="deg", frame=system).icrs
+                world = np.column_stack([icrs.ra.deg, icrs.dec.deg])
+        world[:, 0] %= 360
+        return np.asarray(world) if self.turn is None else to_places(to_vectors(world) @ self.turn.T)
+
+    @cached_property
+    def _wcs(self) -> Any:
+        from astropy.io import fits
+        from astropy.wcs import WCS
+
+        header = fits.Header([("NAXIS", 2), *_plain_cards(self.cards.header.cards)])
+        inherits = (inherit := self.cards.get("INHERIT")) and inherit.text == "True"
+        if inherits and not first_card(self.cards, *_FRAME_CARDS):
+            for card in filter(None, map(self.frame.shared.get, _FRAME_CARDS)):
+                header[card.name] = card.number or card.text
+        if self.source == "header" and first_card(self.cards, *_TABLE_CARDS):
+            with fits.open(self.frame.file) as extensions:
+                return WCS(header, extensions)
+        return WCS(header)
+
+
+def _plain_cards(cards: Iterable[Any]) -> Iterator[Any]:
+    """The cards that a WCS is made from, for two axes, in a form that wcslib reads."""
+    for card in cards:
+        name = card.keyword
+        if _NUMERIC.fullmatch(name):
+            # It would pass over a number in quotes, or with a comma or a D, and take a default for it.
+            value = parse_card(card)
+            if (number := replace(value, text=value.text.lstrip("JB")).number) is not None:
+                yield name, number
+            elif name not in ("EPOCH", "EQUINOX"):
+                raise ValueError(f"{value} is not a number")
+        elif _OTHER.match(name):
+            yield card
+
+
+def solution_files(frame: Path) -> list[Path]:
+    """Where a plate solver leaves its answer for this file."""
+    stem = re.sub(r"\.[^.]+(\.(fz|gz|bz2))?$", "", frame.name, flags=re.IGNORECASE)
+    return [frame.with_name(f"{name}.wcs") for name in dict.fromkeys([frame.name, frame.stem, stem])]
+
+
+def find_wcs(header: Header) -> FrameWcs | None:
+    """A solver's file comes first, as a header's WCS may be no more than where the mount thought it was."""
+    # One file cannot answer for several sensors.
+    for path in solution_files(header.file) if header.file and not header.sensor else ():
+        if path.is_file():
+            return _solved(path, header)
+    if header.extension is None:
+        return None
+    for cards in (header.own, *([] if header.sensor else [header.shared])):
+        if isinstance(cards, FitsCards) and _is_celestial(cards):
+            return FrameWcs(_complete(cards), "header", header)
+    return None
+
+
+def _solved(path: Path, frame: Header) -> FrameWcs:
+    try:
+        with path.open(encoding="utf-8-sig", errors="replace") as file, quietly():
+            text = file.read(_LONGEST_SOLUTION)
+            cards = cards_in_text(text)
+    except OSError as error:
+        raise NoWcs(f"{path.name}: {error.strerror}") from error
+    if not _is_celestial(cards):
+        raise NoWcs(f"{path.name} holds no WCS")
+    sides = [first_card(cards, *names) for names in (("IMAGEH", "NAXIS2"), ("IMAGEW", "NAXIS1"))]
+    if any(card and card.number not in (0, side) for card, side in zip(sides, frame.shape, strict=True)):
+        raise NoWcs(f"{path.name} is for a frame of another size")
+    # ASTAP turns a picture over as it loads it, to have row 1 at the bottom. Astrometry.net does not.
+    return FrameWcs(_complete(cards), "wcs file", frame, frame.extension is None and "ASTAP" in text)
+
+
+def _is_celestial(cards: Cards) -> bool:
+    axis = cards.get("CTYPE1")
+    return bool(axis and re.match(r"(RA--|DEC-|.LON|.LAT)-", axis.text)) or "PLTRAH" in cards
+
+
+def _complete(cards: FitsCards) -> FitsCards:
+    """astropy would fill the gaps with a degree a pixel, at RA and Dec 0."""
+    missing = [name for name in ("CRVAL1", "CRVAL2", "CRPIX1", "CRPIX2") if name not in cards]
+    if not first_card(cards, *_SCALE_CARDS):
+        missing.append("CD or CDELT")
+    if missing and "PLTRAH" not in cards:
+        raise NoWcs(f"its WCS has no {missing[0]}")
+    if _is_placeholder(cards):
+        raise NoWcs("its WCS is only a placeholder; solve the frame first")
+    return cards
+
+
+def _is_placeholder(cards: Cards) -> bool:
+    """Capture programs such as stvid write a WCS at RA and Dec 0, for a plate solver to fill in later."""
+
+    def number(*names: str) -> float | None:
+        return card.number if (card := first_card(cards, *names)) else None
+
+    is_turned = any(number(name) for name in ("CD1_2", "CD2_1", "PC1_2", "PC2_1", "CROTA2"))
+    scale = 0 if is_turned else abs(number("CD1_1", "CDELT1") or 0) * abs(number("PC1_1") or 1)
+    at_origin = number("CRVAL1") == number("CRVAL2") == 0
+    unsolved = (flag := cards.get("PLTSOLVD")) and flag.text in ("False", "F")
+    return scale == 1 or (
+        at_origin and bool(unsolved or number("CRRES1") == 0 or abs(scale * 3600 - 1) < 1e-4)
+    )

@@ -1,0 +1,1 @@
+"""The FPGA board: its driver, registers, PYNQ, build folders and self-test."""

@@ -1,0 +1,144 @@
+"""A Zynq board under PYNQ 3, as a port for the driver.
+
+PYNQ's `Overlay` needs a .hwh file, which only Vivado's block designs have. `Bitstream` needs none, but
+leaves the fabric clock and the AXI ports' widths as they were, so they are set here.
+"""
+
+import fcntl
+import struct
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..errors import SkySieveError
+from . import registers
+from .build_folder import BITSTREAM, BuildFolder
+
+MACHINES = {"zynq7": "armv7l", "zynqmp": "aarch64"}
+ROOT_SHELL = (
+    "on a board, run as root in a login shell (sudo -i), which sets PYNQ up; elsewhere, use --engine cpu"
+)
+#: The registers that set a port's width, as (address, mask, value), for each family and memory port width.
+PORT_WIDTHS = {
+    # HP0's AFI_RDCHAN_CTRL and AFI_WRCHAN_CTRL: bit 0 narrows the port to 32 bits.
+    ("zynq7", 64): [(0xF800_8000, 1, 0), (0xF800_8014, 1, 0)],
+    # HP0_FPD's AFIFM2 RDCTRL and WRCTRL, then FPD_SLCR's AFI_FS, which puts HPM0_FPD at 128 bits.
+    ("zynqmp", 64): [(0xFD38_0000, 3, 1), (0xFD38_0014, 3, 1), (0xFD61_5000, 3 << 8, 2 << 8)],
+    ("zynqmp", 128): [(0xFD38_0000, 3, 0), (0xFD38_0014, 3, 0), (0xFD61_5000, 3 << 8, 2 << 8)],
+}
+CLOCK_DIVISORS = range(1, 64)
+#: A report may round its clock by this much.
+CLOCK_ROUNDING_MHZ = 0.01
+POLL_SECONDS = 200e-6
+#: Added to each timeout, for memory that other masters keep busy.
+GRACE_SECONDS = 1.0
+
+
+class ZynqBoard:
+    """Takes the fabric for this process, and loads `build` into it. Loading resets the design."""
+
+    def __init__(self, build: BuildFolder) -> None:
+        with _step("the fpga engine needs PYNQ", ROOT_SHELL):
+            import pynq
+        self._pynq = pynq
+        if (build.family, build.axi_data_width) not in PORT_WIDTHS or MACHINES[
+            build.family
+        ] != pynq.ps.CPU_ARCH:
+            raise SkySieveError(
+                f"{build.path} is a build for {build.board}, not for this {pynq.ps.CPU_ARCH} machine"
+            )
+        with ExitStack() as held:
+            held.enter_context(_fabric_lock())
+            with _step("PYNQ cannot reach the fabric", ROOT_SHELL):
+                self._registers = pynq.MMIO(build.control_address, registers.SPAN)
+            with _step(
+                f"could not load {build.path / BITSTREAM}", f"it must be whole, and on a {build.board}"
+            ):
+                # The clock comes first, so that the design never runs too fast.
+                self.clock_mhz = self._set_clock(build.clock_mhz)
+                pynq.Bitstream(str(build.path / BITSTREAM)).download()
+                for address, mask, value in PORT_WIDTHS[build.family, build.axi_data_width]:
+                    setting = pynq.MMIO(address)
+                    setting.write(0, setting.read(0) & ~mask | value)
+            self._held = held.pop_all()
+
+    def read(self, offset: int) -> int:
+        return int(self._registers.read(offset))
+
+    def write(self, offset: int, value: int) -> None:
+        self._registers.write(offset, int(value))
+
+    def poll(self, offset: int, mask: int, cycles: int) -> int:
+        deadline = time.monotonic() + cycles / (self.clock_mhz * 1e6) + GRACE_SECONDS
+        while True:
+            # The time is taken before the read, so that a process that was suspended still looks once more.
+            late = time.monotonic() > deadline
+            if (value := self.read(offset)) & mask or late:
+                return value
+            time.sleep(POLL_SECONDS)
+
+    def allocate(self, size: int) -> "ZynqBuffer":
+        with _step(f"no contiguous memory is left for {size:,} bytes", "stop other PYNQ programs, or reboot"):
+            return ZynqBuffer(self._pynq.allocate((size,), np.uint8))
+
+    def close(self) -> None:
+        self._held.close()
+
+    def _set_clock(self, limit_mhz: float) -> float:
+        """Set the fastest rate up to the limit. PYNQ's own choice is the nearest, which may be above it."""
+        clocks = self._pynq.Clocks
+        clocks.set_pl_clk(0, 8, 8)
+        source_mhz = clocks.fclk0_mhz * 8 * 8
+        least = source_mhz / (limit_mhz + CLOCK_ROUNDING_MHZ)
+        _, second, first = min((a * b, b, a) for a, b in product(CLOCK_DIVISORS, repeat=2) if a * b >= least)
+        clocks.set_pl_clk(0, first, second)
+        return float(clocks.fclk0_mhz)
+
+
+class ZynqBuffer:
+    """Wraps a PynqBuffer, which frees its memory when dropped."""
+
+    def __init__(self, buffer: Any) -> None:
+        self._buffer = buffer
+        self.data = np.asarray(buffer)
+        self.address = int(buffer.device_address)
+        if self.address + buffer.nbytes > 2**32:
+            raise SkySieveError(
+                f"PYNQ's memory pool lies at {self.address:#x}, past the DMA's 32-bit addresses"
+            )
+
+    def flush(self) -> None:
+        self._buffer.flush()
+
+    def invalidate(self, size: int) -> None:
+        self._buffer[:size].invalidate()
+
+
+@contextmanager
+def _step(problem: str, cure: str) -> Iterator[None]:
+    """PYNQ has no error class of its own. These are what it raises, some from parsing a damaged file."""
+    try:
+        yield
+    except (ImportError, IndexError, OSError, RuntimeError, ValueError, struct.error) as error:
+        raise SkySieveError(f"{problem} ({error}): {cure}") from error
+
+
+@contextmanager
+def _fabric_lock() -> Iterator[None]:
+    """Loading a bitstream under a running DMA would hang the memory port."""
+    with _step("could not lock the fabric", ROOT_SHELL):
+        lock = Path(tempfile.gettempdir(), "skysieve-fabric.lock").open("a")  # noqa: SIM115
+    with lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise SkySieveError(
+                "the FPGA is in use by another SkySieve engine: close or stop that first"
+            ) from None
+        yield

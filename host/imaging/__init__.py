@@ -1,0 +1,1 @@
+"""Measurements on one frame's pixels: the sky, sources, photometry, trails and bad pixels."""

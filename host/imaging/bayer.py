@@ -1,0 +1,76 @@
+"""Raw colour frames. Each site of the 2×2 Bayer cell has its own sky and noise, which hide faint objects.
+
+The pattern is told from the pixels, not from a header, so that it is found alike in every container.
+"""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+SITES = ((0, 0), (0, 1), (1, 0), (1, 1))
+_CELLS_SAMPLED = 1024
+#: The sky is measured in squares with this many cells a side.
+_BLOCK = 32
+_MAX_GAIN = 3
+_BILINEAR = 2  # Pillow 9.0 and later versions name it differently
+_SIGNS = np.array([[1, -1, -1, 1], [1, -1, 1, -1], [1, 1, -1, -1]], np.float64)
+
+
+def is_bayer(grey: NDArray[Any]) -> bool:
+    """Looks at only 4,096 pixels."""
+    if min(grey.shape) < 16:
+        return False
+    rows, columns = _sampled_cells(*grey.shape)
+    with np.errstate(invalid="ignore"):
+        contrasts = _SIGNS @ grey[rows, columns]
+        chequer, across, down = np.abs((contrasts > 0).mean(axis=1) - (contrasts < 0).mean(axis=1))
+    # Bands in a mono frame can give one of the last two, but never the first.
+    return bool(chequer > 6 / np.sqrt(rows.shape[1]) or min(across, down) > 0.6)
+
+
+def levelled(grey: NDArray[Any]) -> NDArray[np.float32]:
+    """Every site brought to the mean sky and the mean noise of the four. No pixel moves or is blurred."""
+    from PIL import Image
+
+    result = grey.astype(np.float32)
+    planes = [result[row::2, column::2] for row, column in SITES]
+    skies = [_block_medians(plane[: len(planes[3]), : planes[3].shape[1]]) for plane in planes]
+    noises = np.array([_noise(plane) for plane in planes])
+    gains = (noises.mean() / noises).clip(1 / _MAX_GAIN, _MAX_GAIN) if noises.all() else np.ones(4)
+    for plane, sky, gain in zip(planes, skies, gains.astype(np.float32), strict=True):
+        shift = Image.fromarray(np.mean(skies, axis=0) - gain * sky)
+        plane *= gain
+        plane += np.asarray(shift.resize(plane.shape[::-1], _BILINEAR))
+    return result
+
+
+@lru_cache(maxsize=8)
+def _sampled_cells(height: int, width: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Rows and columns, as sites × cells. Steps of the golden ratio share few rows or columns."""
+    count = min(_CELLS_SAMPLED, (height // 2) * (width // 2))
+    steps = np.arange(count)
+    rows = steps * (height // 2) // count
+    columns = (steps * 0.6180339887 % 1 * (width // 2)).astype(np.intp)
+    offsets = np.array(SITES)
+    return 2 * rows + offsets[:, :1], 2 * columns + offsets[:, 1:]
+
+
+def _block_medians(plane: NDArray[np.float32]) -> NDArray[np.float32]:
+    def spread_evenly(length: int) -> NDArray[np.intp]:
+        count = max(length // _BLOCK, 1) * _BLOCK // 2
+        return (2 * np.arange(count) + 1) * length // (2 * count)
+
+    sample = plane[np.ix_(*map(spread_evenly, plane.shape))]
+    rows, columns = (side * 2 // _BLOCK for side in sample.shape)
+    blocks = np.sort(sample.reshape(rows, _BLOCK // 2, columns, -1).swapaxes(1, 2).reshape(rows, columns, -1))
+    # The middle half's mean, as the median of whole counts can be half a count out.
+    quarter = blocks.shape[2] // 4
+    return np.asarray(blocks[..., quarter:-quarter].mean(axis=2))
+
+
+def _noise(plane: NDArray[np.float32]) -> float:
+    """In proportion to σ. The largest steps are stars."""
+    steps = np.sort(np.abs(np.diff(plane[:: plane.size // 2**15 + 1])), axis=None)
+    return float(steps[: len(steps) * 9 // 10].mean())

@@ -1,0 +1,85 @@
+"""Tells hot pixels from objects: by a dark frame, or by their shape over several frames."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..errors import SkySieveError
+from ..inference.events import Floats
+from .background import MIN_SIDE, significance
+from .cutouts import cut_out, sky_levels
+from .pixels import to_counts
+
+_HOT_SIGMAS = 4.5
+_ROWS_AT_ONCE = 512
+_MENDING_REACH = 3
+#: The four pixels beside a peak hold under this share of it only if its light never passed the optics.
+_LEAST_WINGS = 0.25
+_SHAPE_REACH = 4
+
+
+class Dark:
+    """Only where its hot pixels are is used, so its exposure, level and units need not be the frames'."""
+
+    def __init__(self, dark: ArrayLike) -> None:
+        try:
+            counts = to_counts(dark)
+        except SkySieveError as error:
+            raise SkySieveError(f"the dark frame: {error}") from error
+        self._shape, hot = counts.shape, _hot(counts)
+        self._pixels = np.nonzero(hot)
+        # Each is mended from the nearest good pixel to its left, its right, above and below.
+        donors = np.stack([_nearest_good(hot, step) for step in ((0, 1), (0, -1), (1, 0), (-1, 0))], 1)
+        good = ~hot[tuple(donors)]
+        spares = np.take_along_axis(donors, good.argmax(axis=0)[None, None], 1)
+        self._donors = np.where(good, donors, spares)
+
+    def mend(self, image: NDArray[Any]) -> NDArray[Any]:
+        """A copy of a grey image, in which each hot pixel is the median of its good neighbours."""
+        if image.shape != self._shape:
+            sizes = ["x".join(map(str, shape[::-1])) for shape in (self._shape, image.shape)]
+            raise SkySieveError(f"the dark frame is {sizes[0]} pixels, but this frame is {sizes[1]}")
+        mended = image.copy()
+        middle = np.sort(image[tuple(self._donors)], axis=0)[1:3].mean(axis=0)
+        mended[self._pixels] = middle if image.dtype.kind == "f" else np.rint(middle)
+        return mended
+
+
+def _hot(counts: NDArray[np.uint16]) -> NDArray[np.bool_]:
+    padded = np.pad(counts, [(0, max(MIN_SIDE - side, 0)) for side in counts.shape], "symmetric")
+    strips = np.array_split(padded, len(padded) // _ROWS_AT_ONCE + 1)
+    hot = np.vstack([significance(strip.astype(np.float32), least_noise=1) > _HOT_SIGMAS for strip in strips])
+    return hot[: counts.shape[0], : counts.shape[1]]
+
+
+def _nearest_good(hot: NDArray[np.bool_], step: tuple[int, int]) -> NDArray[np.intp]:
+    places = np.array(np.nonzero(hot))
+    for _ in range(_MENDING_REACH):
+        places += np.outer(step, hot[tuple(places)])
+        places = places.clip(0, np.array(hot.shape)[:, None] - 1)
+    return places
+
+
+def peak_shapes(image: NDArray[Any], places: NDArray[np.complex128]) -> Floats:
+    """The 5×5 pixels at each x + iy, in sigmas over the sky."""
+    stamps = cut_out(image, places, _SHAPE_REACH)
+    sky, noise = (part[:, None, None] for part in sky_levels(stamps.reshape(-1, stamps.shape[1] ** 2)))
+    return np.nan_to_num((stamps[:, 2:-2, 2:-2] - sky) / np.where(noise > 0, noise, np.nan))
+
+
+def is_hot(shapes: Floats, places: NDArray[np.complex128], *, benefit_sigmas: float) -> bool:
+    """Whether the `peak_shapes` at nearly one place in several frames add up to one pixel with no wings.
+
+    The wings get the benefit of the doubt, by so many sigmas.
+    """
+    pixels = np.rint(places)
+    pixel = complex(np.median(pixels.real).round(), np.median(pixels.imag).round())
+    shifts = pixel - pixels
+    near = np.abs(shifts) < 1.5
+    if not near.any():
+        return False
+    cells = 2 + 2j + shifts[near, None] + np.array([0, 1, -1, 1j, -1j])
+    cross = shapes[np.flatnonzero(near)[:, None], cells.imag.astype(int), cells.real.astype(int)]
+    peak, *wings = cross.mean(axis=0)
+    return bool(sum(wings) + benefit_sigmas * 2 / np.sqrt(len(cross)) < _LEAST_WINGS * peak)

@@ -1,0 +1,100 @@
+"""Joins short pieces into straight lines, the best fits first. Positions are complex: x + iy."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..inference.events import Floats
+from .neighbours import Indices, close_pairs
+
+Complex = NDArray[np.complex128]
+
+#: Two parts join if their ends are this near their joint line, in pixels, plus a share of its length.
+_OFF_LINE, _OFF_LINE_SHARE = 2.5, 0.008
+#: Pieces are neighbours within the first distance. Lines then join over a gap that grows with their lengths.
+_NEIGHBOURS, _LEAST_GAP, _GAP_SHARE, _WIDEST_GAP = 16.0, 8.0, 0.35, 100.0
+
+
+@dataclass(frozen=True)
+class Lines:
+    """`moment` is the weighted sum of squared offsets from the centre; its root points along the line."""
+
+    weight: Floats
+    centre: Complex
+    moment: Complex
+    ends: Complex  # two rows
+
+    @classmethod
+    def of_pieces(cls, weights: Floats, centres: Complex, halves: Complex) -> "Lines":
+        return cls(weights, centres, weights * halves**2 / 3, centres + np.outer([-1, 1], halves))
+
+    @property
+    def direction(self) -> Complex:
+        return np.asarray(np.exp(0.5j * np.angle(self.moment)))
+
+    @property
+    def length(self) -> Floats:
+        return np.asarray(np.abs(self.ends[1] - self.ends[0]))
+
+    def __getitem__(self, chosen: Indices) -> "Lines":
+        return Lines(self.weight[chosen], self.centre[chosen], self.moment[chosen], self.ends[:, chosen])
+
+
+def join(pieces: Lines) -> tuple[Lines, Indices]:
+    """The lines, and the line that each piece went to."""
+    lines = pieces[np.arange(len(pieces.weight))]
+    owners = np.arange(len(pieces.weight))
+    first, second = close_pairs(xy(pieces.centre), _NEIGHBOURS)
+    _merge(lines, owners, first, second)
+    alive = np.unique(owners)
+    from_end, to_end = close_pairs(xy(lines.ends[:, alive].ravel()), _WIDEST_GAP)
+    from_line, to_line = np.tile(alive, 2)[np.array([from_end, to_end])]
+    _merge(lines, owners, np.append(owners[first], from_line), np.append(owners[second], to_line))
+    alive, owners = np.unique(owners, return_inverse=True)
+    return lines[alive], owners
+
+
+def xy(positions: Complex) -> Floats:
+    return np.column_stack([positions.real, positions.imag])
+
+
+def _merge(lines: Lines, owners: Indices, first: Indices, second: Indices) -> None:
+    """In place, and in rounds: two lines that are each other's best fit become the first of them."""
+    count = len(owners)
+    while True:
+        pairs = np.unique(np.minimum(first, second).astype(np.int64) * count + np.maximum(first, second))
+        first, second = (part.astype(np.intp) for part in np.divmod(pairs, max(count, 1)))
+        first, second = first[first != second], second[first != second]
+        joint, misfit = _fit(lines[first], lines[second])
+        # One that is far from fitting will not come to fit as the lines grow.
+        hopeful = misfit < 2.5
+        ranked = np.flatnonzero(misfit < 1)
+        if not len(ranked):
+            return
+        # Light lines go first, and equals in a scattered order, or one line would take one piece a round.
+        scatter = ranked * 0.618 % 0.1
+        ranked = ranked[np.argsort(np.log2(joint.weight[ranked]).round() + 2 * misfit[ranked] + scatter)]
+        best = np.full(count, -1)
+        best[np.column_stack([first[ranked], second[ranked]]).ravel()[::-1]] = np.repeat(ranked, 2)[::-1]
+        chosen = ranked[(best[first[ranked]] == ranked) & (best[second[ranked]] == ranked)]
+        for part in ("weight", "centre", "moment", "ends"):
+            getattr(lines, part)[..., first[chosen]] = getattr(joint, part)[..., chosen]
+        heirs = np.arange(count)
+        heirs[second[chosen]] = first[chosen]
+        owners[:] = heirs[owners]
+        first, second = heirs[first[hopeful]], heirs[second[hopeful]]
+
+
+def _fit(one: Lines, other: Lines) -> tuple[Lines, Floats]:
+    """The line through each pair, and a misfit that is under 1 where they are one trail."""
+    weight, step = one.weight + other.weight, other.centre - one.centre
+    centre = one.centre + step * other.weight / weight
+    moment = one.moment + other.moment + step**2 * one.weight * other.weight / weight
+    direction = np.exp(0.5j * np.angle(moment))
+    local = (np.vstack([one.ends, other.ends]) - centre) / direction
+    reach = np.stack([local.real.min(axis=0), local.real.max(axis=0)])
+    length, lengths = reach[1] - reach[0], (one.length, other.length)
+    off_line = np.abs(local.imag).max(axis=0) / (_OFF_LINE + _OFF_LINE_SHARE * length)
+    gap = (length - sum(lengths)) / (_LEAST_GAP + _GAP_SHARE * np.sqrt(lengths[0] * lengths[1]))
+    return Lines(weight, centre, moment, centre + reach * direction), np.maximum(off_line, gap)

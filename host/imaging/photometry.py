@@ -1,0 +1,115 @@
+"""The flux and SNR of points and streaks, from the pixels near them. docs/stars.md gives the method."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..detections import Detection
+from ..inference.events import Floats
+from .cutouts import cut_out, sky_levels
+
+#: An object is measured in stamps of the first reach, and in the next ones while it overfills them.
+_REACHES = (9, 18, 36)
+#: Apertures grow in this many rings to 2/3 of the reach. The sky is the rest of the stamp.
+_RINGS = 12
+_PLAIN_SNR = 3
+_PIXELS_AT_ONCE = 1 << 15
+#: In aperture radii, as fitted to `fullres-lite` on simulated scenes: at an SNR of one, and at any.
+_NOISE_ERROR, _NETWORK_ERROR = 1.0, 0.095
+
+
+@dataclass(frozen=True)
+class Photometry:
+    """NaN where there is no sky to measure against. `radius` is that of the aperture with the best SNR."""
+
+    flux: Floats
+    snr: Floats
+    radius: Floats
+
+    @property
+    def point_error(self) -> Floats:
+        """The standard error of a point's x and of its y, in pixels. It grows with its blur over its SNR."""
+        radius, snr = np.nan_to_num(self.radius, nan=2), np.fmax(self.snr, _PLAIN_SNR)
+        return np.asarray(radius * np.hypot(_NOISE_ERROR / snr, _NETWORK_ERROR))
+
+
+def segments_of(detections: list[Detection]) -> NDArray[np.complex128]:
+    """A row of two ends, as x + iy, for each. A point's are the same."""
+    rows = [(d.x, d.y) * 2 if d.x1 is None else (d.x1, d.y1, d.x2, d.y2) for d in detections]
+    return np.array(rows, np.float64).reshape(-1, 4).view(np.complex128)
+
+
+def measure(image: NDArray[Any], segments: NDArray[np.complex128]) -> Photometry:
+    measured = np.full((3, len(segments)), np.nan)
+    wide = np.arange(len(segments))
+    for reach in _REACHES:
+        if not len(wide):
+            break
+        light, variance = _growth(image, segments[wide], reach)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            snrs = light / np.sqrt(variance)
+        snrs[~np.isfinite(snrs)] = -np.inf
+        best = np.where(variance[:, -1] > 0, _first_peak(snrs), _RINGS // 2 - 1)
+        # The best aperture holds about three quarters of the light, and one twice as wide holds it all.
+        each, whole = np.arange(len(wide)), np.minimum(2 * best + 1, _RINGS - 1)
+        snr = snrs[each, best]
+        measured[:, wide] = light[each, whole], snr, (best + 1) * _ring_width(reach)
+        # A faint one's best aperture is chance, or a neighbour's doing.
+        wide = wide[(best >= _RINGS // 2) & (snr > 10)]
+    measured[np.isinf(measured)] = np.nan
+    return Photometry(*measured)
+
+
+def _first_peak(snrs: Floats) -> NDArray[np.intp]:
+    """The first ring that beats the next two and stands out of the noise; later peaks are neighbours."""
+    later = np.hstack([snrs, np.full((len(snrs), 2), -np.inf)])
+    peaks = (snrs >= np.maximum(later[:, 1:-1], later[:, 2:])) & (snrs > _PLAIN_SNR)
+    return np.where(peaks.any(axis=1), peaks.argmax(axis=1), snrs.argmax(axis=1)).clip(1)
+
+
+def _ring_width(reach: int) -> float:
+    return reach * 2 / 3 / _RINGS
+
+
+def _growth(image: NDArray[Any], segments: NDArray[np.complex128], reach: int) -> tuple[Floats, Floats]:
+    """For each segment and each ring, the light within that ring and its variance.
+
+    A long segment is cut into pieces that fit a stamp, so each has its own sky.
+    """
+    widest = _ring_width(reach) * _RINGS
+    starts, spans = segments[:, 0], segments[:, 1] - segments[:, 0]
+    lengths, directions = np.abs(spans), np.exp(1j * np.angle(spans))
+    counts = 1 + np.ceil(lengths / (2 * widest)).astype(np.intp)
+    owners = np.repeat(np.arange(len(segments)), counts)
+    halves = ((lengths / 2 + widest) / counts)[owners]
+    middles = (2 * (np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]) + 1) * halves - widest
+    places = starts[owners] + middles * directions[owners]
+    steps = np.arange(-reach, reach + 1)
+    grid = (steps + 1j * steps[:, None]).astype(np.complex64).ravel()
+    totals = np.zeros((2, len(segments), _RINGS))
+    for part in np.array_split(np.arange(len(owners)), len(owners) * grid.size // _PIXELS_AT_ONCE + 1):
+        owner = owners[part]
+        stamps = cut_out(image, places[part], reach).reshape(-1, grid.size)
+        local = (np.rint(places[part]) - places[part]).astype(np.complex64)[:, None] + grid
+        local *= directions[owner, None].conj().astype(np.complex64)
+        along = local.real + np.float32(1e-3)  # no pixel may lie just between two pieces
+        before, after = (np.stack([-middles[part], lengths[owner] - middles[part]])[..., None]).astype(
+            np.float32
+        )
+        beyond = along - np.minimum(np.maximum(along, before), after)
+        rings = (np.sqrt(beyond**2 + local.imag**2) / _ring_width(reach)).astype(np.intp)
+        around = np.where(rings >= _RINGS, stamps, np.nan)
+        sky, noise = sky_levels(around)
+        inside = (rings < _RINGS) & (np.abs(along) < halves[part, None]) & ~np.isnan(stamps)
+        cells = (np.arange(len(part))[:, None] * _RINGS + rings)[inside]
+        area, total = (
+            np.bincount(cells, weights, len(part) * _RINGS).reshape(-1, _RINGS).cumsum(axis=1)
+            for weights in (None, stamps[inside])
+        )
+        sky_pixels = np.maximum(np.count_nonzero(around == around, axis=1), 1)[:, None]
+        light, variance = total - area * sky[:, None], noise[:, None] ** 2 * area * (1 + area / sky_pixels)
+        for summed, values in zip(totals, (light, variance), strict=True):
+            np.add.at(summed, owner, np.where(area > 0, values, 0))
+    return totals[0], totals[1]

@@ -1,0 +1,1 @@
+"""From pixels to detections: bundles, engines, tiles and events."""

@@ -1,0 +1,1 @@
+"""From a network's events to points, streaks and boxes."""

@@ -1,0 +1,40 @@
+"""From events to points: rows of x, y and score."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ...detections import Detection
+from ...imaging.neighbours import close_pairs
+from ...imaging.pixels import to_counts
+from ..bundle import Bundle
+from ..events import read_events
+
+Points = NDArray[np.float64]
+
+#: Two points closer than this, in pixels, are one object seen twice.
+MERGE_DISTANCE = 2.5
+
+
+class PointDecoder:
+    def __init__(self, bundle: Bundle) -> None:
+        self._bundle = bundle
+
+    def pixels(self, image: ArrayLike) -> NDArray[np.uint16]:
+        return to_counts(image)
+
+    def least_score(self, threshold: float) -> float:
+        return threshold
+
+    def rows(self, events: NDArray[np.void]) -> Points:
+        x, y, score, (dx, dy) = read_events(events, self._bundle.picker, self._bundle.tile.stride)
+        return np.column_stack([x + dx, y + dy, score])
+
+    def detections(self, rows: Points, shape: tuple[int, ...], threshold: float) -> list[Detection]:
+        points = rows.clip((-0.5, -0.5, 0), (shape[1] - 0.5, shape[0] - 0.5, 1))
+        return [Detection("point", *point) for point in merge_points(points).tolist()]
+
+
+def merge_points(points: Points) -> Points:
+    """Sort by falling score, and drop each point that lies within MERGE_DISTANCE of a better one."""
+    points = points[np.argsort(-points[:, 2], kind="stable")]
+    return np.delete(points, np.maximum(*close_pairs(points[:, :2], MERGE_DISTANCE)), axis=0)

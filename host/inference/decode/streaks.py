@@ -1,0 +1,115 @@
+"""From events to streaks. Each event is a piece of a trail, and one trail becomes one row."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ...detections import Detection
+from ...imaging.geometry import frame_crossings
+from ...imaging.lines import Complex, Lines, join, xy
+from ...imaging.neighbours import Indices, close_pairs
+from ...imaging.pixels import to_counts
+from ..bundle import Bundle
+from ..events import Floats, read_events
+
+#: How far along its trail a piece reaches each way, in cells.
+PIECE_REACH = 1.5
+#: Of the pieces that trails are made from. It is fixed, so that the threshold changes no trail's ends.
+_LEAST_PIECE_SCORE = 0.15
+#: A trail that ends this close to the frame's edge, in pixels, is taken to leave it; a long one from further.
+_EDGE_BY_LENGTH = (0, 400), (4.0, 14.0)
+#: A piece has a say in where its trail ends if it has this share of the best one's weight, and reaches
+#: to within this many pixels of the furthest that has.
+_SURE_SHARE, _END_WINDOW = 0.6, 8.0
+#: A trail's score is the mean of its pieces', with one of this weight that scores nothing.
+_DOUBT = 1.5
+_ECHO_DISTANCE, _ECHO_SHARE = 4.0, 0.6
+#: Diffraction spikes cross this near their middles, in pixels, and their lengths are within this factor.
+_SPIKE_DISTANCE, _SPIKE_RATIO = 16.0, 1.5
+
+
+class StreakDecoder:
+    def __init__(self, bundle: Bundle) -> None:
+        self._picker, self._stride = bundle.picker, bundle.tile.stride
+
+    def pixels(self, image: ArrayLike) -> NDArray[np.uint16]:
+        return to_counts(image)
+
+    def least_score(self, threshold: float) -> float:
+        return _LEAST_PIECE_SCORE
+
+    def rows(self, events: NDArray[np.void]) -> Floats:
+        """Each piece's middle, its score, and the step from its middle to an end."""
+        x, y, score, (dx, dy, cosine, sine, share) = read_events(events, self._picker, self._stride)
+        angle, half = np.arctan2(sine, cosine) / 2, share.clip(0.2, 1) * PIECE_REACH * self._stride
+        return np.column_stack(
+            [x + dx * self._stride, y + dy * self._stride, score, half * np.cos(angle), half * np.sin(angle)]
+        )
+
+    def detections(self, rows: Floats, shape: tuple[int, ...], threshold: float) -> list[Detection]:
+        x, y, scores, half_x, half_y = rows.T
+        if scores.max(initial=-1) < threshold:  # no trail scores more than its best piece
+            return []
+        pieces = Lines.of_pieces(scores**2, x + 1j * y, half_x + 1j * half_y)
+        lines, owners = join(pieces)
+        scores = np.bincount(owners, scores * pieces.weight) / (lines.weight + _DOUBT)
+        scores[_are_spikes(lines)] /= 2
+        kept = (scores >= threshold) & ~_are_echoes(lines, pieces, owners)
+        ends, cut = _within_frame(lines, _reaches(lines, pieces, owners), shape)
+        order = np.flatnonzero(kept)[np.argsort(-scores[kept], kind="stable")]
+        table = np.column_stack([xy(ends.mean(axis=0)), scores, *map(xy, ends)])
+        return [
+            Detection("streak", x, y, score, x1, y1, x2, y2, leaves)
+            for (x, y, score, x1, y1, x2, y2), leaves in zip(
+                table[order].tolist(), cut[order].tolist(), strict=True
+            )
+        ]
+
+
+def _largest(values: Floats, owners: Indices, count: int) -> Floats:
+    largest = np.full(count, -np.inf)
+    np.maximum.at(largest, owners, values)
+    return largest
+
+
+def _reaches(lines: Lines, pieces: Lines, owners: Indices) -> Floats:
+    """How far each line runs from its centre, back and forth, by a vote of its outermost sure pieces."""
+    count = len(lines.weight)
+    along = ((pieces.ends - lines.centre[owners]) / lines.direction[owners]).real
+    sure = pieces.weight >= _SURE_SHARE * _largest(pieces.weight, owners, count)[owners]
+    reaches = []
+    for sign in (-1, 1):
+        outwards = (sign * along).max(axis=0)
+        furthest = _largest(outwards[sure], owners[sure], count)[owners]
+        votes = pieces.weight * sure * (outwards > furthest - _END_WINDOW)
+        reaches.append(sign * np.bincount(owners, votes * outwards) / np.bincount(owners, votes))
+    return np.array(reaches)
+
+
+def _within_frame(lines: Lines, reaches: Floats, shape: tuple[int, ...]) -> tuple[Complex, NDArray[np.bool_]]:
+    """The two ends, with any near the frame's edge moved onto it, and whether one was."""
+    corner = (shape[1] - 0.5, shape[0] - 0.5)
+    centres = xy(lines.centre).clip(-0.5, corner)
+    limits = np.array(frame_crossings(centres, xy(lines.direction), shape))
+    leaves = (limits - reaches) * [[-1], [1]] < np.interp(lines.length, *_EDGE_BY_LENGTH)
+    return centres @ (1, 1j) + np.where(leaves, limits, reaches) * lines.direction, leaves[0] | leaves[1]
+
+
+def _are_echoes(lines: Lines, pieces: Lines, owners: Indices) -> NDArray[np.bool_]:
+    """Which lines lie mostly on a heavier one: the flanks of a wide trail, and strays where trails cross."""
+    first, second = close_pairs(xy(pieces.centre), _ECHO_DISTANCE)
+    weights = lines.weight[owners]
+    covered = np.zeros(len(owners), bool)
+    covered[first[weights[first] < weights[second]]] = True
+    covered[second[weights[second] < weights[first]]] = True
+    return np.asarray(np.bincount(owners, covered * pieces.weight) > lines.weight * _ECHO_SHARE)
+
+
+def _are_spikes(lines: Lines) -> NDArray[np.bool_]:
+    """Which lines make a star with another. Long spikes reach beyond what the network sees."""
+    first, second = close_pairs(xy(lines.ends.mean(axis=0)), _SPIKE_DISTANCE)
+    length, direction = lines.length, lines.direction
+    alike = np.abs(np.log(length[first] / length[second])) < np.log(_SPIKE_RATIO)
+    across = np.abs((direction[first] / direction[second]).imag) > np.sin(np.radians(55))
+    weights = lines.weight[first], lines.weight[second]
+    crossed = alike & across & (2 * np.minimum(*weights) > np.maximum(*weights))
+    return np.isin(np.arange(len(length)), [first[crossed], second[crossed]])

@@ -1,0 +1,168 @@
+"""One model on one engine: frames to tiles, and their events to all that the model finds."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..board.driver import Driver
+from ..board.fpga import built_bundle, on_board
+from ..board.frame_pool import FramePool
+from ..detections import Detection, Detections
+from ..errors import SkySieveError
+from ..imaging.rgb import to_rgb
+from .bundle import SUFFIX, Bundle
+from .decode.boxes import BoxDecoder
+from .decode.points import PointDecoder
+from .decode.streaks import StreakDecoder
+from .engine import Engine, Tile, open_engine
+from .events import Floats, logit_threshold
+from .scales import LEAST_SHARE, default_scales, surest_scale
+from .tiling import Placement, place_tiles
+
+DEFAULT_MODEL = "fullres-lite"
+#: A scale is not tried if it leaves a side of the image shorter than this.
+_LEAST_SIDE = 16
+
+
+class Finder(Protocol):
+    """`finds` is "points", "streaks" or "boxes". `threshold` is the least score given, and may be changed."""
+
+    name: str
+    engine: str
+    finds: str
+    threshold: float
+
+    def find_many(self, images: Iterable[ArrayLike]) -> Iterator[Detections]:
+        """Each image's detections, in order. It may read ahead."""
+
+    def close(self) -> None: ...
+
+
+class Decoder(Protocol):
+    """What differs between points, streaks and boxes."""
+
+    def pixels(self, image: ArrayLike) -> NDArray[np.uint16]: ...
+
+    def least_score(self, threshold: float) -> float:
+        """Of the events that detections scoring `threshold` are made from."""
+
+    def rows(self, events: NDArray[np.void]) -> Floats:
+        """A row for each of a tile's events. It starts with x and y, and holds no other position."""
+
+    def detections(self, rows: Floats, shape: tuple[int, ...], threshold: float) -> list[Detection]:
+        """From the rows of all the tiles of an image of this shape. Best first."""
+
+
+class BundleFinder:
+    """Runs a bundle on an engine. With no `scale`, a model that finds boxes takes its own default."""
+
+    def __init__(self, bundle: Bundle, engine: Engine, engine_name: str, scale: float | None = None) -> None:
+        self.bundle, self.name, self.engine = bundle, bundle.name, engine_name
+        self.finds, self.threshold = bundle.picker.finds, bundle.picker.default_threshold
+        self._engine = engine
+        self._scales = default_scales(bundle.card) if scale is None else (scale,)
+        self._decoders = [_decoder(bundle, each) for each in self._scales]
+
+    def find_many(self, images: Iterable[ArrayLike]) -> Iterator[Detections]:
+        if len(self._decoders) > 1:
+            return map(self._at_best_scale, images)
+        return self._search(((image, self._decoders[0]) for image in images), self.threshold)
+
+    def _at_best_scale(self, image: ArrayLike) -> Detections:
+        rgb, usual = to_rgb(image), self.bundle.picker.default_threshold
+        count = max(sum(min(rgb.shape[:2]) * scale >= _LEAST_SIDE for scale in self._scales), 1)
+        searches = ((rgb, decoder) for decoder in self._decoders[:count])
+        tried = dict(
+            zip(
+                self._scales[:count],
+                self._search(searches, min(self.threshold, LEAST_SHARE * usual)),
+                strict=True,
+            )
+        )
+        scale = surest_scale(tried, rgb.size // 3, usual)
+        note = f"searched at scale {scale:g}, where {self.name} was surest; --scale sets one for all images"
+        boxes = (box for box in tried[scale] if box.score >= self.threshold)
+        return Detections(boxes, tried[scale].dropped, [note], scale=scale)
+
+    def _search(
+        self, searches: Iterable[tuple[ArrayLike, Decoder]], threshold: float
+    ) -> Iterator[Detections]:
+        tile, least_score = self.bundle.tile, self._decoders[0].least_score(threshold)
+        waiting: deque[tuple[tuple[int, ...], tuple[Placement, ...], Decoder]] = deque()
+
+        def tiles() -> Iterator[Tile]:
+            for image, decoder in searches:
+                pixels = decoder.pixels(image)
+                placements = place_tiles(pixels.shape, tile)
+                waiting.append((np.shape(image)[:2], placements, decoder))
+                yield from (placement.cut(pixels, tile) for placement in placements)
+
+        results = self._engine.run(tiles(), logit_threshold(self.bundle.picker, least_score))
+        for first in results:
+            shape, placements, decoder = waiting.popleft()
+            found = list(chain([first], islice(results, len(placements) - 1)))
+            rows = [
+                placement.claim(decoder.rows(result.events))
+                for placement, result in zip(placements, found, strict=True)
+            ]
+            dropped = sum(result.found - len(result.events) for result in found)
+            found_here = decoder.detections(np.concatenate(rows), shape, threshold)
+            yield Detections(found_here, dropped, scale=self._scales[0])
+
+    def frame_pool(self, shape: tuple[int, int]) -> FramePool | None:
+        """None unless the engine's DMA can take such 16-bit frames as they are."""
+        fits = self.bundle.conditioner and shape == self.bundle.tile.shape
+        return self._engine.frame_pool() if fits and isinstance(self._engine, Driver) else None
+
+    def close(self) -> None:
+        self._engine.close()
+
+
+def open_finder(
+    model: str | Path | Bundle | None,
+    *,
+    engine: str | None = None,
+    threshold: float | None = None,
+    scale: float | None = None,
+    device: str | None = None,
+) -> Finder:
+    """With no `engine`, it is torch for a checkpoint, and else the FPGA on a board and the CPU elsewhere."""
+    check_threshold(threshold)
+    is_checkpoint = str(model).endswith(".safetensors")
+    engine = engine or ("torch" if is_checkpoint else "fpga" if on_board() else "cpu")
+    finder: Finder
+    if engine == "torch":
+        if isinstance(model, Bundle) or str(model).endswith(SUFFIX):
+            raise SkySieveError("the torch engine runs a checkpoint or a shipped model, not a bundle")
+        finder = open_engine(engine, model or DEFAULT_MODEL, device=device, scale=scale)
+    elif is_checkpoint:
+        raise SkySieveError(f"{model}: a checkpoint runs on the torch engine, not on {engine}")
+    elif device not in (None, "cpu"):
+        raise SkySieveError(f"only the torch engine runs on {device}; give a checkpoint, or --engine torch")
+    else:
+        if not isinstance(model, Bundle):
+            model = built_bundle(model) if engine == "fpga" else Bundle.load(model or DEFAULT_MODEL)
+        finder = BundleFinder(model, open_engine(engine, model), engine, scale)
+    if threshold is not None:
+        finder.threshold = threshold
+    return finder
+
+
+def check_threshold(threshold: float | None) -> None:
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise SkySieveError(f"the threshold must be from 0 to 1, not {threshold}")
+
+
+def _decoder(bundle: Bundle, scale: float) -> Decoder:
+    if bundle.picker.finds == "boxes":
+        return BoxDecoder(bundle, scale)
+    if scale != 1:
+        raise SkySieveError(
+            f"only a model that finds boxes takes a scale, and {bundle.name} finds {bundle.picker.finds}"
+        )
+    return StreakDecoder(bundle) if bundle.picker.finds == "streaks" else PointDecoder(bundle)

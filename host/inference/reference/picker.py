@@ -1,0 +1,33 @@
+"""The picker: a network's output to events. The reference for the pickers and chooser in hw/rtl."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..events import EVENT, TileEvents
+from ..settings import PickerSettings
+
+
+def pick(outputs: NDArray[np.integer], threshold: int, picker: PickerSettings) -> TileEvents:
+    """Find the cells whose logit reaches `threshold` and, for points, beats its eight neighbours.
+
+    Of equal neighbours the first in raster order wins.
+    """
+    if picker.classes:
+        outputs = choose_class(outputs, picker.class_biases)
+    logits = np.pad(outputs[0].astype(np.int32), 1, constant_values=np.iinfo(np.int32).min)
+    stride = logits.shape[1]
+    flat = logits.ravel()
+    peaks = np.flatnonzero(flat >= threshold)
+    for offset in (1, stride - 1, stride, stride + 1) if picker.peaks_only else ():
+        peaks = peaks[(flat[peaks] > flat[peaks - offset]) & (flat[peaks] >= flat[peaks + offset])]
+    rows, columns = np.divmod(peaks[: picker.max_events] - stride - 1, stride)
+    events = np.zeros(len(rows), EVENT)
+    events["row"], events["column"] = rows, columns
+    events["values"][:, : len(outputs)] = outputs[:, rows, columns].T
+    return TileEvents(events, len(peaks))
+
+
+def choose_class(outputs: NDArray[np.integer], biases: tuple[int, ...]) -> NDArray[np.integer]:
+    """A logit for each class and then the box, to the best logit, the box, and the first class with it."""
+    logits = outputs[: len(biases)] + np.array(biases).reshape(-1, 1, 1)
+    return np.stack([logits.max(axis=0), *outputs[len(biases) :], logits.argmax(axis=0)])

@@ -1,0 +1,101 @@
+"""The settings that, with a network, define a model's output."""
+
+from dataclasses import dataclass
+
+from ..errors import SkySieveError
+
+MIN_TILE_SIDE = 32
+MAX_TILE_SIDE = 8192
+#: The conditioner measures noise over runs of this many columns.
+TILE_WIDTH_STEP = 32
+
+
+@dataclass(frozen=True)
+class TileSettings:
+    """The network takes cells of `block` pixels a side, and answers once for `pooling` cells each way.
+
+    `margin` is how far around an answer the tile must reach, in pixels.
+    """
+
+    width: int
+    height: int
+    block: int
+    margin: int
+    pooling: int = 1
+
+    def __post_init__(self) -> None:
+        sides = (("width", self.width, TILE_WIDTH_STEP), ("height", self.height, self.stride))
+        for name, side, step in sides:
+            if side % step or not MIN_TILE_SIDE <= side <= MAX_TILE_SIDE:
+                raise SkySieveError(
+                    f"a tile's {name} must be a multiple of {step} from {MIN_TILE_SIDE} to {MAX_TILE_SIDE}, "
+                    f"not {side}"
+                )
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.height, self.width
+
+    @property
+    def cells(self) -> tuple[int, int]:
+        return self.height // self.block, self.width // self.block
+
+    @property
+    def stride(self) -> int:
+        return self.block * self.pooling
+
+    @property
+    def answers(self) -> tuple[int, int]:
+        return self.height // self.stride, self.width // self.stride
+
+
+@dataclass(frozen=True)
+class ConditionerSettings:
+    """What separates a band from a trail along it. A spread is 0.887 σ of the local noise."""
+
+    #: The rows of a tile's first strip, which the trackers need to settle.
+    look_ahead: int = 32
+    #: The rows of each later strip. All the rows of a strip are given the same column levels.
+    strip: int = 8
+    #: A settled column's level moves by 2**-slowness spreads a row.
+    slowness: int = 5
+    #: What a row has over 2**band_limit_log2 spreads, all along it, is a trail and stays.
+    band_limit_log2: int = 2
+
+    def __post_init__(self) -> None:
+        limits = {
+            "look_ahead": (8, 64),
+            "strip": (2, self.look_ahead),
+            "slowness": (1, 7),
+            "band_limit_log2": (0, 5),
+        }
+        for name, (low, high) in limits.items():
+            if not low <= getattr(self, name) <= high:
+                raise SkySieveError(f"the conditioner's {name} must be from {low} to {high}")
+
+
+@dataclass(frozen=True)
+class PickerSettings:
+    """An event's value v in channel c stands for `v * scales[c] + offsets[c]`. docs/formats.md lists them.
+
+    A network that `finds` "boxes" gives a logit for each of its `classes`, to which the picker adds
+    `class_biases`. The others find "points" or "streaks".
+    """
+
+    scales: tuple[float, ...]
+    offsets: tuple[float, ...]
+    default_threshold: float
+    max_events: int = 16384
+    finds: str = "points"
+    classes: tuple[str, ...] = ()
+    class_biases: tuple[int, ...] = ()
+
+    @property
+    def peaks_only(self) -> bool:
+        """A trail has no peak, and crowded boxes are too close for one each, so all their cells leave."""
+        return self.finds == "points"
+
+    @property
+    def channels(self) -> int:
+        """Of the network's output."""
+        return len(self.scales) + max(len(self.classes) - 1, 0)

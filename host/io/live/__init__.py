@@ -1,0 +1,1 @@
+"""Sources of frames that are still coming: a video device, or raw frames."""

@@ -1,0 +1,63 @@
+"""Raw frames, one after another with nothing between, from standard input or a pipe."""
+
+import io
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...errors import SkySieveError
+from ...imaging.pixels import check_size
+from ...run.arrivals import Arrivals
+from ...run.threads import Inbox
+from ...run.work import FrameDetector
+
+STANDARD_INPUT = Path("-")
+#: By FFmpeg's names.
+PIXEL_FORMATS = {
+    "gray16le": "<u2",
+    "gray16be": ">u2",
+    "gray": "u1",
+    "grayf32le": "<f4",
+    "rgb24": "3u1",
+    "rgb48le": "<3u2",
+}
+
+
+class RawSource:
+    def __init__(self, path: Path, size: tuple[int, int] | None, pixel_format: str | None) -> None:
+        if not size:
+            raise SkySieveError("raw frames do not say how large they are: give --size WIDTHxHEIGHT")
+        if (pixel_format := pixel_format or "gray16le") not in PIXEL_FORMATS:
+            raise SkySieveError(
+                f"--pixel-format must be one of {', '.join(PIXEL_FORMATS)}, not {pixel_format!r}"
+            )
+        check_size(*size[::-1])
+        self._path, self._kind, self._shape = path, np.dtype(PIXEL_FORMATS[pixel_format]), size[::-1]
+        self._empty: Callable[[], NDArray[Any]] = partial(np.empty, self._shape, self._kind)
+
+    def read_into(self, detector: FrameDetector) -> None:
+        """Use the detector's own memory, where the pixels need no converting."""
+        if self._kind == np.uint16:
+            self._empty = detector.frame_maker(self._shape)
+
+    def feed(self, inbox: Inbox, arrivals: Arrivals) -> None:
+        given = self._path == STANDARD_INPUT
+        # A buffered reader's lock would stop Python from ending while this waits.
+        with io.FileIO(sys.stdin.fileno() if given else self._path, closefd=not given) as file:
+            while not inbox.closed:
+                image = self._empty()
+                space = image.reshape(-1).view(np.uint8).data
+                while space and (count := file.readinto(space)):
+                    space = space[count:]
+                if space:
+                    if got := image.nbytes - len(space):
+                        advice = "check --size and --pixel-format"
+                        arrivals.miss(f"the last has {got:,} of its {image.nbytes:,} bytes; {advice}")
+                    return
+                arrivals.add(inbox, image, time.time())

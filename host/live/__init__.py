@@ -1,1 +1,0 @@
-"""The job behind `skysieve stream`: frames from a camera, searched as they come."""

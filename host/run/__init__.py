@@ -1,0 +1,1 @@
+"""Whole runs of the pipeline: archives and streams, with their files, ledger and progress."""

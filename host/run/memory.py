@@ -1,0 +1,88 @@
+"""Knows the frames of files again, so that none is written twice."""
+
+import hashlib
+import os
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import SkySieveError
+from ..io import Frame
+from ..io.headers.timing import Clock, Timing, frame_timing
+from .old_rows import OldRows
+from .plan import Part, frames_of
+
+#: A file's size and the time of its last change.
+Version = tuple[int, int]
+#: A ledger of format 1 knows a frame by this many of its rows.
+_ROWS_OF_FORMAT_1 = 16
+
+
+def version_of(status: os.stat_result) -> Version:
+    return status.st_size, status.st_mtime_ns
+
+
+class Memory:
+    """A frame is known by its index and its pixels, with either its path or its file's name and its time.
+
+    So no row is repeated when a file grows, its header is edited or its folder moves, and a file that is
+    replaced is new. A frame's mark has its file's key, its key by path, the count of the file's frames if
+    it is the last, and its key by name. `old_rows` is called if a mark is of format 1, which lacks that.
+    """
+
+    def __init__(self, marks: Iterable[Sequence[int]], clock: Clock, old_rows: Callable[[], OldRows]) -> None:
+        self._frames: set[int] = set()
+        self._clock, has_old_marks = clock, False
+        missing: Counter[int] = Counter()
+        for file, by_path, count, *by_name in marks:
+            self._frames.update([by_path, *by_name])
+            missing[file] += count - 1
+            has_old_marks |= not by_name
+        self._files = {file for file, count in missing.items() if count == 0}
+        self._old_rows = old_rows() if has_old_marks else None
+
+    def is_done(self, path: Path, version: Version) -> bool:
+        """Whether an earlier run finished the file, which need then not be read."""
+        return bool(self._files) and _key(path.resolve(), version) in self._files
+
+    def new_frames(
+        self, part: Part, version: Version, on_error: Callable[[SkySieveError], None]
+    ) -> Iterator[Frame]:
+        """Those not seen before, marked."""
+        path, failures = part.path.resolve(), list[SkySieveError]()
+        frames = frames_of(part, failures.append)
+        following = next(frames, None)
+        while frame := following:
+            following = next(frames, None)
+            timing, pixels = frame_timing(frame.header, self._clock), _checksum(frame.image)
+            by_path = _key(path, frame.index, pixels)
+            by_name = _key(part.path.name, (frame.index, round(timing.middle or 0, 3)), pixels)
+            is_last = not (following or failures) and part.stop is None
+            if not ({by_path, by_name} & self._frames or self._is_old(path, frame, timing)):
+                yield replace(
+                    frame, mark=(_key(path, version), by_path, (frame.index + 1) * is_last, by_name)
+                )
+                self._frames.update([by_path, by_name])
+        for failure in failures:
+            on_error(failure)
+
+    def _is_old(self, path: Path, frame: Frame, timing: Timing) -> bool:
+        if not self._old_rows:
+            return False
+        rows = frame.image[:: len(frame.image) // _ROWS_OF_FORMAT_1 + 1]
+        return _key(path, frame.index, _checksum(rows)) in self._frames or self._old_rows.hold(frame, timing)
+
+
+def _checksum(image: NDArray[Any]) -> int:
+    return zlib.crc32(np.ascontiguousarray(image).data)
+
+
+def _key(path: Path | str, detail: object, checksum: int = 0) -> int:
+    digest = hashlib.blake2b(os.fsencode(f"{path}\0{detail}\0{checksum}"), digest_size=7)
+    return int.from_bytes(digest.digest(), "little")

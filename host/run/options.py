@@ -1,0 +1,142 @@
+"""The options that `skysieve detect`, `evaluate` and `stream.py` share."""
+
+import argparse
+import math
+import re
+from collections.abc import Callable
+from datetime import timedelta
+from pathlib import Path
+
+from ..io.headers.dates import zone_offset
+
+_LOOPBACK, _PORT = "127.0.0.1", 8642
+
+
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--model",
+        help="a shipped model's name, or a bundle's or checkpoint's path (default: what suits the stars)",
+    )
+    parser.add_argument("--engine", help="cpu, rtl, fpga or torch (default: fpga on a board, cpu elsewhere)")
+    parser.add_argument(
+        "--threshold", type=float, metavar="0..1", help="the least score to report (default: the model's own)"
+    )
+
+
+def add_archive_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="image files, or folders of them")
+    _add_detection_options(parser)
+    add = parser.add_argument_group("archives").add_mutually_exclusive_group().add_argument
+    add("--jobs", type=_count, default=1, metavar="N", help="use this many processes (default: 1)")
+    add("--scheduler", metavar="ADDRESS", help="run on the Dask cluster with this scheduler")
+
+
+def add_live_options(parser: argparse.ArgumentParser) -> None:
+    sources = "a folder, image files, a video device, or - for raw frames on standard input"
+    parser.add_argument("paths", nargs="+", type=Path, metavar="SOURCE", help=sources)
+    _add_detection_options(parser)
+    add = parser.add_argument_group("live sources").add_argument
+    add(
+        "--follow",
+        action=argparse.BooleanOptionalAction,
+        help="wait for more files until Ctrl-C; so it does anyway if the folder is empty, with --serve or "
+        "--wcs-wait, and when it resumes a run that did",
+    )
+    add(
+        "--wcs-wait", type=_positive, default=0, metavar="SECONDS", help="wait so long for a file's .wcs file"
+    )
+    add("--size", type=_size, metavar="WIDTHxHEIGHT", help="of raw frames, or to ask of a video device")
+    add("--pixel-format", metavar="NAME", help="by FFmpeg's names (default for raw frames: gray16le)")
+    add("--drop", action="store_true", help="drop raw frames that come too fast, not make the sender wait")
+    add(
+        "--serve",
+        nargs="?",
+        const=(_LOOPBACK, _PORT),
+        type=_address,
+        metavar="[HOST:]PORT",
+        help=f"show the latest frame and the counts on a web page (default: {_LOOPBACK}:{_PORT})",
+    )
+
+
+def _add_detection_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--recursive", action="store_true", help="look in subfolders too")
+    add_model_options(parser)
+    add = parser.add_argument
+    add("--stars", choices=("points", "trails"), help="how the stars look (default: judged from each frame)")
+    add("--dark", type=Path, metavar="FILE", help="a dark frame, which shows the hot pixels")
+    add("--link", action="store_true", help="join each camera's detections into tracks")
+    add("--scale", type=float, help="resample overhead images by this factor (default: the model's own)")
+    add("--device", help="where the torch engine runs, such as cpu or cuda")
+
+    add = parser.add_argument_group("output").add_argument
+    formats = "a .csv, .ecsv, .jsonl, .reg, .tdm, .iod or .json (COCO) file (default: CSV on standard output)"
+    add("--out", type=Path, metavar="FILE", help=formats)
+    add("--preview", type=Path, metavar="DIR", help="write a marked picture of each frame")
+    add("--overwrite", action="store_true", help="replace a table or pictures that exist")
+
+    add = parser.add_argument_group("time").add_argument
+    add("--time-offset", type=_finite, default=0.0, metavar="SECONDS", help="add this to every time")
+    add("--row-time", type=_finite, default=0.0, metavar="SECONDS", help="add this for each row after row 0")
+    add("--exposure", type=_not_negative, metavar="SECONDS", help="for frames that do not give theirs")
+    add("--stamp", choices=("start", "middle", "end"), help="what a time stamp marks, if it does not say")
+    add(
+        "--utc-offset",
+        type=_zone,
+        metavar="HOURS",
+        help="the zone of a time stamp that does not give its own",
+    )
+    add(
+        "--trust-clock",
+        action="store_true",
+        help="vouch for this computer's clock, if nothing synchronises it",
+    )
+
+    add = parser.add_argument_group("TDM and IOD (default: from the header)").add_argument
+    add("--site", metavar="NAME", help="the observatory's name")
+    add("--station", metavar="NUMBER", help="its COSPAR number")
+    add("--object", metavar="NUMBER|NAME", help="the satellite's catalogue number, or for TDM its name")
+    add("--designator", metavar="1998-067A", help="its international designator")
+    add("--time-error", type=_positive, metavar="SECONDS", help="for IOD (default: 0.1, or the stamp's step)")
+    add("--position-error", type=_positive, metavar="ARCSEC", help="for IOD (default: each row's own)")
+
+
+def _number(wanted: str, fits: Callable[[float], bool]) -> Callable[[str], float]:
+    def parse(text: str) -> float:
+        try:
+            number = float(text)
+        except ValueError:
+            number = math.nan
+        if not fits(number):
+            raise argparse.ArgumentTypeError(f"must be {wanted}, not {text!r}")
+        return number
+
+    return parse
+
+
+_finite = _number("a number under 1e9 in size", lambda number: abs(number) < 1e9)
+_positive = _number("a number above 0", lambda number: 0 < number < 1e9)
+_not_negative = _number("a number from 0 up", lambda number: 0 <= number < 1e9)
+
+
+def _count(text: str) -> int:
+    return int(_number("a whole number from 1 to 1024", lambda number: number in range(1, 1025))(text))
+
+
+def _zone(text: str) -> timedelta:
+    try:
+        return zone_offset(text)
+    except ValueError:
+        return timedelta(hours=_number("like -5, 5.5 or +05:30", lambda hours: abs(hours) <= 14)(text))
+
+
+def _size(text: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"(\d+)[xX×](\d+)", text)):
+        raise argparse.ArgumentTypeError(f"must be like 1920x1080, not {text!r}")
+    return int(match[1]), int(match[2])
+
+
+def _address(text: str) -> tuple[str, int]:
+    host, _, port = text.rpartition(":")
+    if not port.isdecimal() or int(port) > 65535:
+        raise argparse.ArgumentTypeError(f"must be a port, or HOST:PORT, not {text!r}; put SOURCE first")
+    return host.strip("[]") or _LOOPBACK, int(port)

@@ -1,0 +1,104 @@
+"""Where the rows go: a file, or standard output."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from ..errors import SkySieveError
+from ..files import append_whole, partial_path
+from ..writers.format import Format
+from ..writers.report import Report
+from .ledger import Ledger
+
+
+class Output:
+    """Nothing is touched until a frame is added, so that a run which reads nothing replaces nothing.
+
+    With no ledger, a file that exists is replaced only when all of the new one has been written.
+    """
+
+    def __init__(self, path: Path | None, layout: Format, ledger: Ledger | None = None) -> None:
+        self.path, self.format, self._ledger = path, layout, ledger
+        self._partial = partial_path(path.resolve()) if path and path.is_file() and not ledger else None
+        self._file: BinaryIO | None = None
+        self._waiting: list[str] = []
+        self._marks: list[tuple[int, ...]] = []
+        self._track = 0
+        self._has_frames = self._broken = False
+        self.is_empty = not (path and ledger and ledger.resumed and path.stat().st_size)
+
+    @property
+    def replaces(self) -> bool:
+        """Whether an earlier file stays in place until this run has finished."""
+        return self._partial is not None
+
+    def add(self, report: Report) -> None:
+        """The rows wait for `flush`."""
+        self._waiting.append(self.format.lines(report))
+        self._marks.append(report.mark)
+        self._track = max([self._track, *(row.found.track or 0 for row in report.rows)])
+        self._has_frames = True
+
+    def start(self) -> None:
+        """Make the file now, as the first frame may be hours away."""
+        self._write("")
+
+    def flush(self) -> None:
+        if self._waiting:
+            self._write("".join(self._waiting))
+
+    def close(self, *, finished: bool) -> None:
+        """A run that has not `finished` leaves an earlier file as it was, and drops its own rows."""
+        wanted = not self._broken and (finished or not self.replaces)
+        try:
+            if self._has_frames and wanted:
+                self._write("".join(self._waiting) + self.format.ending())
+            if self.path and self._file and wanted:
+                with self._naming_errors():
+                    self._file.close()
+                    if self.is_empty and not self.format.may_be_empty:
+                        self.path.unlink()  # an earlier run's observations must not pass for this one's
+                    elif self._partial:
+                        self._partial.replace(self.path.resolve())
+        finally:
+            with suppress(OSError):  # it has been reported
+                if self._file:
+                    self._file.close()
+            if self._partial:
+                self._partial.unlink(missing_ok=True)
+
+    def _write(self, text: str) -> None:
+        marks, self._waiting, self._marks = self._marks, [], []
+        if self.is_empty and (text or self.format.may_be_empty):
+            text, self.is_empty = self.format.heading() + text, False
+        if not self.path:
+            sys.stdout.write(text)
+            sys.stdout.flush()
+            return
+        with self._naming_errors():
+            if not self._file:
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+                self._file = (
+                    self._ledger.open_output()
+                    if self._ledger
+                    else (self._partial or self.path).open("wb", buffering=0)
+                )
+            if self._ledger:
+                self._ledger.commit(self._file, text.encode(), marks, self._track)
+            else:
+                append_whole(self._file, text.encode())
+
+    @contextmanager
+    def _naming_errors(self) -> Iterator[None]:
+        """Nothing is written after a failure, as it would follow a row that is cut off."""
+        try:
+            yield
+        except BrokenPipeError:
+            self._broken = True
+            raise
+        except OSError as error:
+            self._broken = True
+            kept = "; the earlier file is kept" if self._partial else ""
+            raise SkySieveError(f"{self.path}: cannot write: {error.strerror}{kept}") from error

@@ -1,0 +1,188 @@
+"""Files as a source: those that are there, or a folder that a camera is writing into."""
+
+import os
+import time
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import takewhile
+from pathlib import Path
+
+from ..astrometry.wcs import solution_files
+from ..errors import SkySieveError
+from ..io.folders import is_preview, natural_order, scan
+from ..io.live.unfinished import unfinished
+from .memory import Memory, Version, version_of
+from .plan import Part, list_files, plan
+from .progress import Progress
+from .threads import Inbox, feed_part
+from .work import Work
+
+#: Seconds for which a file must not change: before it is read; before it is reported, if it cannot be
+#: read; and before it is read in spite of signs that it is unfinished.
+SETTLE, REPORT_AFTER, PATIENCE = 0.2, 5, 30
+_LEAST_PAUSE = 0.1
+#: The share of the time that may go to looking through a large folder.
+_LOOKING_SHARE = 0.1
+
+
+@dataclass
+class _Sighting:
+    """A file that is not done yet."""
+
+    version: Version
+    inode: int
+    since: float
+    queued: bool = False
+    problem: SkySieveError | None = None
+    reported: bool = False
+
+
+class FileSource:
+    def __init__(
+        self,
+        paths: Sequence[Path],
+        work: Work,
+        memory: Memory,
+        progress: Progress,
+        *,
+        recursive: bool,
+        wcs_wait: float,
+    ) -> None:
+        self._paths, self._work, self._memory, self._progress = paths, work, memory, progress
+        self._recursive, self._wcs_wait = recursive, wcs_wait
+        self._done: dict[str, Version] = {}
+        self._waiting: dict[str, _Sighting] = {}
+        self._folders = set(filter(Path.is_dir, paths))
+        self._missing: set[Path] = set()
+        self._queue: deque[tuple[Part, _Sighting]] = deque()
+
+    def feed_once(self, inbox: Inbox) -> None:
+        files = list_files(self._paths, self._progress, recursive=self._recursive)
+        versions = {path: _version(path) for path in files}
+        files = [path for path in files if not self._memory.is_done(path, versions[path])]
+        parts = plan(files, self._work.clock, by_time=self._work.link)
+        for done, part in enumerate(parts, 1):
+            self._progress.unread = len(parts) - done
+            if not feed_part(
+                inbox, part, self._memory.new_frames(part, versions[part.path], self._progress.fail)
+            ):
+                return
+
+    def follow(self, inbox: Inbox) -> None:
+        next_look = 0.0
+        while inbox.pause(0 if self._queue else next_look - time.monotonic()):
+            if time.monotonic() >= next_look:
+                started = time.thread_time()
+                self._look()
+                next_look = time.monotonic() + max(
+                    (time.thread_time() - started) / _LOOKING_SHARE, _LEAST_PAUSE
+                )
+                self._queue_ready()
+            if self._queue:
+                self._read(inbox, *self._queue.popleft())
+        for path in self._missing:
+            self._progress.fail(f"{path}: it was still gone when the run ended")
+        for sighting in self._waiting.values():
+            if sighting.problem and sighting.reported:
+                self._progress.failed = True
+            elif sighting.problem:
+                self._progress.fail(sighting.problem)
+
+    def _look(self) -> None:
+        now, done, waiting, inodes = time.monotonic(), {}, {}, {}
+        try:
+            for name, status in self._files():
+                version = version_of(status)
+                inodes[status.st_ino] = version
+                if (sighting := self._waiting.get(name)) and sighting.version == version:
+                    waiting[name] = sighting
+                elif (
+                    self._done.get(name) == version
+                    or self._memory.is_done(Path(name), version)
+                    or is_preview(Path(name))
+                ):
+                    done[name] = version
+                else:
+                    waiting[name] = _Sighting(version, status.st_ino, now)
+        except OSError as error:
+            self._progress.remark(f"{error.filename}: {error.strerror}; still trying")
+            return
+        for name, sighting in self._waiting.items():
+            # A deleted file's inode may go to a new file. An unfinished one may grow, then be renamed.
+            heir = inodes.get(sighting.inode)
+            renamed = heir == sighting.version if sighting.queued else heir is not None
+            if name not in waiting and name not in done and not renamed:
+                self._progress.drop("files were deleted before they could be read")
+        self._done, self._waiting = done, waiting
+        self._progress.unread = sum(not sighting.reported for sighting in waiting.values())
+
+    def _files(self) -> Iterator[tuple[str, os.stat_result]]:
+        for given in self._paths:
+            self._check_presence(given)
+            found = scan(given, recursive=self._recursive, on_unread=self._progress.pass_over)
+            for file in found if given.is_dir() else [given]:
+                with suppress(FileNotFoundError):
+                    # Path's own spelling, which is what the table shows.
+                    yield os.fspath(file).removeprefix(f".{os.sep}"), file.stat()
+
+    def _check_presence(self, given: Path) -> None:
+        """A followed file may come and go as the camera replaces it, but a folder should stay."""
+        if given not in self._folders:
+            return
+        # A folder that is deleted while it is the current one still seems to exist, but has no links.
+        is_there = given.is_dir() and given.stat().st_nlink > 0
+        if not is_there and given not in self._missing:
+            self._missing.add(given)
+            self._progress.say(f"{given}: the folder is gone; waiting for it to come back")
+        elif is_there and given in self._missing:
+            self._missing.remove(given)
+            self._progress.say(f"{given}: the folder is back")
+
+    def _queue_ready(self) -> None:
+        now, still = time.monotonic(), {}
+        for name, sighting in self._waiting.items():
+            age = now - sighting.since
+            if sighting.problem and not sighting.reported and age > REPORT_AFTER:
+                self._progress.say(f"{sighting.problem}; it will be read if it changes")
+                sighting.reported = True
+            if sighting.queued or age < SETTLE:
+                continue
+            if age >= self._wcs_wait or any(map(_has_settled, solution_files(Path(name)))):
+                still[Path(name)] = sighting
+        held = unfinished(path for path, sighting in still.items() if now - sighting.since < PATIENCE)
+        for part in plan(
+            sorted(still.keys() - held, key=natural_order), self._work.clock, by_time=self._work.link
+        ):
+            still[part.path].queued = True
+            # More frames may come from any camera, so no part ends a sequence.
+            self._queue.append((Part(part.path, part.first, part.stop), still[part.path]))
+
+    def _read(self, inbox: Inbox, part: Part, sighting: _Sighting) -> None:
+        def unchanged(_: object = None) -> bool:
+            return _version(part.path) == sighting.version
+
+        problems: list[SkySieveError] = []
+        frames = self._memory.new_frames(part, sighting.version, problems.append)
+        # If it has changed, the next look finds it again.
+        if not (unchanged() and feed_part(inbox, part, takewhile(unchanged, frames)) and unchanged()):
+            return
+        if problems:
+            sighting.problem = problems[0]
+        elif part.stop is None and str(part.path) in self._waiting:
+            del self._waiting[str(part.path)]
+            self._done[str(part.path)] = sighting.version
+            self._progress.unread -= 1
+
+
+def _version(path: Path) -> Version:
+    try:
+        return version_of(path.stat())
+    except OSError:
+        return -1, -1
+
+
+def _has_settled(path: Path) -> bool:
+    size, changed = _version(path)
+    return size > 0 and abs(time.time_ns() - changed) > SETTLE * 1e9

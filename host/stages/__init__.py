@@ -1,0 +1,1 @@
+"""The stages of the pipeline, each of which maps records to records."""

@@ -1,0 +1,1 @@
+"""Links detections over a sequence of frames into tracks."""

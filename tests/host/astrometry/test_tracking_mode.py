@@ -1,0 +1,104 @@
+"""The judgement of the stars, with no model."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from skysieve.host.astrometry import tracking_mode as stars
+from skysieve.host.astrometry.tracking_mode import judge_stars
+from skysieve.scenes.simulator import simulate
+from support.star_fields import Field
+
+POINT_STARS = {
+    "sparse": lambda field: field.stars(10),
+    "crowded": lambda field: field.stars(15000),
+    "slightly trailed": lambda field: field.stars(100, length=5),
+    "comatic": lambda field: field.comas(200, length=10),
+    "defocused": lambda field: field.rings(40, radius=8),
+    "one satellite": lambda field: field.stars(15).train(1),
+    "three satellites abreast": lambda field: field.stars(20).train(3),
+    "a train of satellites": lambda field: field.stars(300).train(12),
+    "a geostationary cluster": lambda field: field.stars(40).train(5, length=40),
+    "a poor camera": lambda field: field.stars(30).bands(5).vignetting(300).hot_pixels(1000),
+}
+TRAILED_STARS = {
+    "short": lambda field: field.stars(100, length=10),
+    "sparse": lambda field: field.stars(6, length=30).points([(50, 50), (300, 200)]),
+    "crowded": lambda field: field.stars(3000, length=20),
+    "along banded rows": lambda field: field.stars(60, length=60, angle=0).bands(2),
+    "down the columns": lambda field: field.stars(60, length=30, angle=np.pi / 2),
+    "longer than the frame": lambda field: field.stars(40, length=900),
+    "curved": lambda field: field.arcs(60, pole=-200 + 700j, turn=0.3),
+    "around the pole": lambda field: field.arcs(100, pole=250 + 250j, turn=0.3),
+    "outnumbered by targets": lambda field: field.stars(50, 25).points(field.rng.uniform(0, 511, (200, 2))),
+    "a poor camera": lambda field: field.stars(20, 25).bands(5).vignetting(300).hot_pixels(1000),
+}
+
+
+@pytest.mark.parametrize("sigma", [0.6, 1.5])
+@pytest.mark.parametrize(
+    ("look", "name"),
+    [("points", name) for name in POINT_STARS] + [("trails", name) for name in TRAILED_STARS],
+)
+def test_made_up_fields(look, name, sigma):
+    draw = (POINT_STARS if look == "points" else TRAILED_STARS)[name]
+    assert judge_stars(draw(Field(101, sigma=sigma)).pixels()).look == look
+
+
+@pytest.mark.parametrize(
+    ("mix", "task", "look", "least"),
+    [
+        ("paper", "points", "trails", 20),
+        ("paper", "streaks", "trails", 20),
+        ("sidereal", "points", "points", 18),
+    ],
+)
+def test_the_simulators_mixes(mix, task, look, least):
+    looks = [judge_stars(simulate((101, seed), mix=mix, task=task).pixels).look for seed in range(20)]
+    assert looks.count(look) >= least
+
+
+@pytest.mark.parametrize(("length", "look"), [(0, "points"), (25, "trails")])
+def test_eight_bits_with_the_sky_clipped_to_black(length, look):
+    pixels = Field().stars(150, length).pixels()
+    assert judge_stars(((pixels.astype(int) - 1000) // 25).clip(0, 255).astype(np.uint16)).look == look
+
+
+def test_blooming_stars_are_not_trails():
+    field = Field().stars(12)
+    for x, y in field.rng.integers(30, 480, (12, 2)):
+        field.light[y - 20 : y + 20, x : x + 3] = 1e6
+    assert judge_stars(field.pixels()).look == "points"
+
+
+@pytest.mark.parametrize(
+    "pixels",
+    [
+        Field().bands(3).vignetting(100).hot_pixels(300).pixels(),
+        Field().train(1).points([(50, 50)]).pixels(),
+        Field(shape=(30, 900)).stars(30).pixels(),
+        np.zeros((100, 100), np.uint16),
+        np.full((100, 100), 65535, np.uint16),
+    ],
+    ids=["starless", "one of each", "too narrow", "blank", "saturated"],
+)
+def test_no_judgement_without_stars(pixels):
+    assert judge_stars(pixels).look is None
+
+
+@given(arrays(np.uint16, st.tuples(st.integers(1, 90), st.integers(1, 90))))
+def test_any_pixels_give_places_near_the_frame(pixels):
+    with np.errstate(all="raise"):
+        assert (np.abs(judge_stars(pixels).middles) < 200).all()
+
+
+def test_a_huge_frame_is_only_sampled(monkeypatch):
+    seen, find = [], stars.find_sources
+    monkeypatch.setattr(stars, "find_sources", lambda patch, at: seen.append(patch.size) or find(patch, at))
+    assert judge_stars(np.broadcast_to(np.uint16(7), (16000, 16000))).look is None
+    assert seen == [512**2] * 9
+
+
+def test_a_sparse_large_frame_pools_its_patches():
+    assert judge_stars(Field(shape=(1500, 1500)).stars(12).pixels()).look == "points"

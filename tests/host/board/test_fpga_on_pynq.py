@@ -1,0 +1,238 @@
+"""The wheel, in an environment like the board's, over the real `pynq` and the Verilated design."""
+
+import fcntl
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import tifffile
+from astropy.io import fits
+from PIL import Image
+from skysieve.host.board.selftest import write_reference
+from skysieve.host.inference.cpu import CpuEngine
+from skysieve.host.inference.engine import Tile
+from skysieve.hw.flows.stages import Stages
+from skysieve.scenes.simulator import simulate
+from skysieve.sim.engine import cached_design
+from skysieve.sim.simulator import compile_simulator
+from skysieve.workflows.wheel import build_wheel
+from support import stand_in
+from support.board_python import board_environment
+from support.build_folders import CONFIGURATION, write_build
+from support.bundles import tiny_bundle, tiny_s3od
+from support.star_fields import Field
+
+REPOSITORY = Path(__file__).parents[3]
+FPGA0_CLK_CTRL, PL0_REF_CTRL = 0xF800_0170, 0xFF5E_00C0
+#: Each family's PLL, a fabric clock that is too fast, and ports that an earlier design left at another width.
+BOOTED = {
+    "armv7l": {0xF800_0108: 20 << 12, FPGA0_CLK_CTRL: 1 << 20 | 5 << 8, 0xF800_8000: 1, 0xF800_8014: 0xF01},
+    "aarch64": {
+        0xFF5E_0020: 1 << 16 | 90 << 8,
+        PL0_REF_CTRL: 1 << 16 | 5 << 8,
+        0xFD38_0000: 0x3B2,
+        0xFD38_0014: 0x3B2,
+        0xFD61_5000: 0x400,
+    },
+}
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    """The environment's `bin`, and the folder that its wheel was installed from."""
+    folder = tmp_path_factory.mktemp("copied build")
+    wheel = build_wheel(Stages(tmp_path_factory.mktemp("work"), tmp_path_factory.mktemp("logs")))
+    return board_environment(tmp_path_factory.mktemp("environment"), shutil.copy(wheel, folder)), folder
+
+
+class Zynq:
+    def __init__(self, programs, folder):
+        self.programs, self.folder = programs, folder
+        folder.mkdir()
+
+    def run(self, program, *arguments, design, cwd, machine="armv7l", fault="NONE"):
+        settings = {
+            "machine": machine,
+            "registers": BOOTED[machine],
+            "control_address": 0x4000_0000 if machine == "armv7l" else 0xA000_0000,
+            "simulator": str(compile_simulator(design)),
+            "design": str(design.folder),
+            "fault": fault,
+        }
+        (self.folder / "settings.json").write_text(json.dumps(settings))
+        environment = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(self.folder),
+            "TMPDIR": str(self.folder),
+            "SIMULATED_ZYNQ": str(self.folder),
+            "PYTHONPATH": str(REPOSITORY / "tests/support/simulated_zynq"),
+        }
+        command = [self.programs / program, *arguments]
+        return subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=600)
+
+    def registers(self, moment):
+        values = json.loads((self.folder / f"{moment}.json").read_text())
+        return {int(address): value for address, value in values.items()}
+
+
+@pytest.fixture
+def zynq(installed, tmp_path):
+    return Zynq(installed[0], tmp_path / "zynq")
+
+
+@pytest.fixture
+def selftest(zynq, tmp_path):
+    """Runs `skysieve selftest` on a build of the stand-in core."""
+    design = stand_in.stand_in_design(tmp_path)
+    tiles = stand_in.random_tiles(3)
+
+    def run(*, board="pynq-z2", report=None, bundle=stand_in.BUNDLE, spoil=lambda _: None, **options):
+        build = write_build(tmp_path / "build", bundle, board, **(report or {}))
+        write_reference(build, tiles, stand_in.THRESHOLD, stand_in.expected_events(tiles))
+        spoil(build)
+        return zynq.run("skysieve", "selftest", "--seconds=0", design=design, cwd=build, **options)
+
+    return run
+
+
+def assert_fails(outcome, message):
+    assert outcome.returncode == 1 and "PASS" not in outcome.stdout
+    assert re.fullmatch(f"skysieve: .*{message}.*\n", outcome.stderr), outcome.stderr
+
+
+def test_the_environment_is_like_the_boards(installed, tmp_path):
+    script = (
+        "import sys, numpy, pynq; from importlib.util import find_spec;"
+        "print(sys.version[:4], numpy.__version__[0], pynq.__version__[0],"
+        "*filter(find_spec, ['torch', 'finn', 'onnxruntime', 'numba']))"
+    )
+    assert subprocess.check_output([installed[0] / "python", "-Ic", script], text=True) == "3.10 1 3\n"
+
+
+@pytest.fixture(scope="module")
+def tiny_build(installed):
+    """A real design's build, in the folder that the wheel came from."""
+    bundle = tiny_bundle()
+    height, width = bundle.tile.shape
+    tiles = [Tile.whole(simulate(seed, width=width, height=height).pixels) for seed in range(3)]
+    build = write_build(installed[1], bundle)
+    write_reference(build, tiles, -(2**15), list(CpuEngine(bundle).run(tiles, -(2**15))))
+    return build, cached_design(bundle)
+
+
+@pytest.mark.parametrize("explicit", [True, False])
+def test_stream_gives_the_cpu_engines_rows(zynq, tiny_build, tmp_path, explicit):
+    """With no options, a board uses the FPGA and the build that SkySieve was installed from."""
+    build, design = tiny_build
+    (tmp_path / "frames").mkdir()
+    fits.writeto(tmp_path / "frames/one-tile.fits", simulate(0, width=64, height=40).pixels)
+    tifffile.imwrite(tmp_path / "frames/large.tif", simulate(1, width=150, height=90).pixels)
+    Image.fromarray(simulate(2, width=50, height=33).pixels).save(tmp_path / "frames/small.png")
+    stream = [REPOSITORY / "host/stream.py", "frames", "--threshold=0.02", "--stars=trails"]
+    model = ["--model", build / "model.sieve"]
+
+    expected = subprocess.check_output(
+        [sys.executable, *stream, *model, "--engine=cpu"], cwd=tmp_path, text=True
+    )
+    options = [*model, "--engine=fpga"] if explicit else []
+    outcome = zynq.run("python", *stream, *options, design=design, cwd=tmp_path)
+    assert outcome.returncode == 0, outcome.stderr
+    assert len({row.split(",")[0] for row in expected.splitlines()[1:]}) == 3
+    assert outcome.stdout == expected
+    assert explicit or "fpga" in outcome.stderr
+
+
+@pytest.mark.full
+def test_the_build_that_suits_the_stars_is_loaded(zynq, tmp_path):
+    for name, bundle in (("for-points", tiny_bundle()), ("for-streaks", tiny_s3od())):
+        design = cached_design(bundle)
+        simulation = {"simulator": str(compile_simulator(design)), "design": str(design.folder)}
+        build = write_build(tmp_path / "builds" / name, replace(bundle, name=name))
+        (build / "simulation.json").write_text(json.dumps(simulation))
+    # Each frame has another size, so each is judged however fast the simulation runs.
+    for index, length in enumerate([20, 0, 20]):
+        fits.writeto(tmp_path / f"{index}.fits", Field(shape=(128, 128 + index)).stars(25, length).pixels())
+    frames = sorted(tmp_path.glob("*.fits"))
+    outcome = zynq.run(
+        "skysieve", "detect", *frames, "--threshold=1", design=design, cwd=tmp_path / "builds/for-points"
+    )
+    assert outcome.returncode == 0, outcome.stderr
+    assert re.findall("the board runs ([a-z-]+)", outcome.stderr) == [
+        "for-points",
+        "for-streaks",
+        "for-points",
+    ]
+
+
+def test_selftest_passes_and_gives_the_rate(zynq, tiny_build, tmp_path):
+    outcome = zynq.run("skysieve", "selftest", "--seconds=0.2", design=tiny_build[1], cwd=tmp_path)
+    assert outcome.returncode == 0, outcome.stderr
+    assert re.search(r"PASS: all [\d,]+ events of \d+ frames are identical", outcome.stdout)
+    rate, cycles = re.search(r"fabric: .* ([\d.]+) Mpx/s\s+([\d,]+) cycles", outcome.stdout).groups()
+    assert float(rate) == pytest.approx(100 * 64 * 40 / int(cycles.replace(",", "")), rel=0.01)
+
+
+def test_selftest_fails_on_other_events(selftest):
+    def raise_threshold(build):
+        tiles = stand_in.random_tiles(1)
+        write_reference(build, tiles, stand_in.THRESHOLD + 500, stand_in.expected_events(tiles))
+
+    assert_fails(selftest(spoil=raise_threshold), "self-test failed at frame 0 of round 0: event ")
+
+
+def test_zynq7_is_set_up_and_never_overclocked(selftest, zynq):
+    outcome = selftest(report={"clock_mhz": 110})
+    assert outcome.returncode == 0, outcome.stderr
+    # The nearest rate, which PYNQ would choose, is 111 MHz.
+    assert "stand-in, 128x66, on pynq-z2 at 100 MHz" in outcome.stdout
+    assert zynq.registers("at_load")[FPGA0_CLK_CTRL] == 1 << 20 | 10 << 8
+    assert [zynq.registers("at_exit")[address] for address in (0xF800_8000, 0xF800_8014)] == [0, 0xF00]
+    assert (zynq.folder / "skysieve.bin").read_bytes() == CONFIGURATION[::-1]
+
+
+def test_zynqmp_is_set_up(selftest, zynq):
+    outcome = selftest(board="kv260", report={"clock_mhz": 166.66}, machine="aarch64")
+    assert outcome.returncode == 0, outcome.stderr
+    assert zynq.registers("at_load")[PL0_REF_CTRL] == 1 << 24 | 1 << 16 | 9 << 8
+    assert [zynq.registers("at_exit")[address] for address in (0xFD38_0000, 0xFD38_0014, 0xFD61_5000)] == [
+        0x3B0,
+        0x3B0,
+        0x600,
+    ]
+
+
+def test_another_familys_build_touches_nothing(selftest, zynq):
+    assert_fails(selftest(board="kv260"), "is a build for kv260, not for this armv7l machine")
+    assert zynq.registers("at_exit") == BOOTED["armv7l"]
+
+
+def test_a_bitstream_of_another_bundle_is_refused(selftest):
+    outcome = selftest(bundle=stand_in.BUNDLE.with_tile(128, 64))
+    assert_fails(outcome, f"the design was built from bundle {stand_in.BUNDLE.hash[:16]}")
+
+
+@pytest.mark.parametrize("size", [5, -1])
+def test_a_cut_off_bitstream_is_named(selftest, size):
+    def cut(build):
+        (build / "skysieve.bit").write_bytes((build / "skysieve.bit").read_bytes()[:size])
+
+    assert_fails(selftest(spoil=cut), r"could not load .*skysieve\.bit .*it must be whole")
+
+
+def test_silent_memory_times_out_with_the_status(selftest):
+    assert_fails(
+        selftest(fault="SILENCE"), r"did not finish a tile .*STATUS 0x00000303 \(ready, reading, 3 queued\)"
+    )
+
+
+def test_a_second_engine_does_not_reload_the_fabric(selftest, zynq):
+    with (zynq.folder / "skysieve-fabric.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        assert_fails(selftest(), "the FPGA is in use by another SkySieve engine")
+    assert not (zynq.folder / "at_load.json").exists()

@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+from skysieve import Detector, SkySieveError
+from skysieve.host.imaging.hot_pixels import Dark
+from support.bundles import TINY_BOXES, tiny_s3od
+from support.star_fields import Field
+
+SHAPE = (96, 128)
+
+
+def flawed(seed):
+    """A patch of hot pixels that has the shape of a star."""
+    return Field(seed, SHAPE, sigma=0.7).points([(30, 40)], 40)
+
+
+@pytest.mark.parametrize(
+    "dark", [flawed(1).pixels(), flawed(1).pixels() * 1e-4 - 3], ids=["counts", "scaled"]
+)
+def test_a_dark_frame_removes_what_the_shape_cannot(dark):
+    pixels = flawed(2).points([(90, 50)]).pixels()
+    before = pixels.copy()
+    with Detector("fullres-lite") as plain, Detector("fullres-lite", dark=dark) as mending:
+        assert sorted(round(found.x) for found in plain.detect(pixels)) == [30, 90]
+        assert [round(found.x) for found in mending.detect(pixels)] == [90]
+    assert (pixels == before).all()
+
+
+def test_an_object_on_a_hot_pixel_is_kept_and_measured():
+    dark, field = Field(1, SHAPE), Field(0, SHAPE, sigma=1.5).points([(90, 50)], 30)
+    drawn = field.light.sum()
+    dark.light[50, 90] = 3000
+    field.light[50, 90] += 9000
+    with Detector("fullres-lite", dark=dark.pixels()) as detector:
+        (found,) = detector.detect(field.pixels())
+    assert found.flux == pytest.approx(drawn, rel=0.1)
+
+
+@pytest.mark.parametrize("shape", [(5, 7), (600, 50)])
+def test_only_hot_pixels_change_even_in_the_corners(shape):
+    dark, image = np.full(shape, 100), np.full(shape, 500, np.uint16)
+    for place in ((0, 0), (-1, -1), (2, 3), (2, 4)):
+        dark[place], image[place] = 900, 4000
+    image[3, 1] = 777
+    expected = np.where(image == 4000, 500, image)
+    assert (Dark(dark).mend(image) == expected).all()
+
+
+def test_a_wrong_dark_frame_is_named():
+    with pytest.raises(SkySieveError, match="the dark frame is 128x96 pixels, but this frame is 50x60"):
+        Dark(flawed(0).pixels()).mend(np.zeros((60, 50)))
+    with pytest.raises(SkySieveError, match=r"a dark frame is for the sky, and .* finds boxes"):
+        Detector(tiny_s3od(TINY_BOXES), dark=np.zeros(SHAPE))

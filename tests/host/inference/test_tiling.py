@@ -1,0 +1,47 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from skysieve.host.inference.decode.points import merge_points
+from skysieve.host.inference.settings import TileSettings
+from skysieve.host.inference.tiling import place_tiles
+
+TILE = TileSettings(width=96, height=64, block=2, margin=12)
+shapes = st.tuples(st.integers(1, 400), st.integers(1, 400))
+
+
+@given(shapes)
+def test_tiles_cover_the_frame_and_see_all_around_what_they_answer_for(shape):
+    covered = np.zeros(shape, bool)
+    rows, columns = np.indices(shape)
+    for placement in place_tiles(shape, TILE):
+        own = np.ones(shape, bool)
+        for span, at, frame, side in (
+            (placement.down, rows, shape[0], TILE.height),
+            (placement.across, columns, shape[1], TILE.width),
+        ):
+            own &= (at >= span.low) & (at <= span.high)
+            assert span.start <= max(at[own].min() - TILE.margin, 0)
+            assert span.start + side > min(at[own].max() + TILE.margin, frame - 1)
+        covered |= own
+    assert covered.all()
+
+
+@given(shapes, st.integers(0, 2**32))
+def test_an_object_that_tiles_place_differently_is_reported_once(shape, seed):
+    rng = np.random.default_rng(seed)
+    y, x = np.mgrid[rng.integers(7) : shape[0] : 7, rng.integers(7) : shape[1] : 7].reshape(2, -1)
+    parts = []
+    for placement in place_tiles(shape, TILE):
+        local = np.column_stack([x - placement.across.start, y - placement.down.start, np.zeros(len(x))])
+        seen = local[((local[:, :2] >= 0) & (local[:, :2] < (TILE.width, TILE.height))).all(axis=1)]
+        parts.append(placement.claim(seen + rng.uniform((-0.8, -0.8, 0), (0.8, 0.8, 1), seen.shape)))
+    assert len(merge_points(np.concatenate(parts))) == len(x)
+
+
+@given(shapes)
+def test_a_tile_holds_the_frames_own_pixels_at_its_top_left(shape):
+    frame = np.random.default_rng(0).integers(2**16, size=shape, dtype=np.uint16)
+    placement = place_tiles(shape, TILE)[-1]
+    tile = placement.cut(frame, TILE)
+    assert tile.pixels.shape == TILE.shape
+    assert np.array_equal(tile.pixels[: tile.height, : tile.width], frame[-tile.height :, -tile.width :])
