@@ -1,9 +1,10 @@
-"""Score a model on labelled frames, and print the figures as JSON."""
+"""Score the default pipeline, or one model, on labelled frames, and print the figures as JSON."""
 
 import argparse
 import json
 from pathlib import Path
 
+from ..host.config import Config
 from ..host.run.options import add_model_options
 from .train import add_device_option
 
@@ -23,13 +24,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     from ..scenes.evaluation import evaluate
 
-    figures = evaluate(
-        options.path,
-        options.model,
-        engine=options.engine,
-        threshold=options.threshold,
-        scale=options.scale,
-        device=options.device,
-    )
-    print(json.dumps(figures, indent=2))
+    config = Config(options.model, options.engine, options.threshold, options.scale, options.device)
+    print(json.dumps(evaluate(options.path, config), indent=2))
     return 0

@@ -1,23 +1,88 @@
-"""What a detector finds in a frame."""
+"""What is found in a frame, and the words that describe it."""
 
+import enum
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 
+class Word(str, enum.Enum):
+    """An enum whose members are the text that files and options hold, like Python 3.11's StrEnum."""
+
+    def __str__(self) -> str:
+        return str(self.value)
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+
+class Kind(Word):
+    """How a satellite shows in a frame. A box's kind is the name of its class instead."""
+
+    POINT = "point"
+    STREAK = "streak"
+
+
+class Finds(Word):
+    """What a model is trained to find."""
+
+    POINTS = "points"
+    STREAKS = "streaks"
+    BOXES = "boxes"
+
+
+class TrackingMode(Word):
+    """Whether the mount follows the stars. Each value says how the stars then look, as `--stars` does."""
+
+    SIDEREAL = "points"
+    NON_SIDEREAL = "trails"
+
+
+class Flag(Word):
+    """Why a detection is taken for no satellite. docs/formats.md describes each."""
+
+    STAR = "star"
+    SPIKE = "spike"
+    BAND = "band"
+    DUPLICATE = "duplicate"
+    HOT_PIXEL = "hot-pixel"
+    STATIONARY = "stationary"
+    UNCONFIRMED = "unconfirmed"
+
+
 @dataclass(frozen=True, slots=True)
 class Detection:
-    """Pixel centres are whole numbers from 0: x the column, y the row as stored. `score` is in 0..1.
+    """One object in one frame. Pixel centres are whole numbers from 0.
 
-    `x1` to `y2` are a streak's ends or a box's outer edges. A streak that is `cut` leaves the frame, so
-    its `x` and `y` are only the middle of what shows. `flux` is in the image's own units, less the sky,
-    and `snr` is the flux over its error; a box has neither. One that is not `sure` is under the model's
-    threshold, and counts only if a Linker gives it a `track`.
-
-    `along_error` and `across_error` are the standard errors of `x` and `y`, in pixels, along a streak and
-    across it. A point's are equal. A box has none, and a `cut` streak none along it.
+    Attributes
+    ----------
+    kind : Kind or str
+        "point", "streak", or a box's class.
+    x, y : float
+        The column and the row of its centre, in pixels.
+    score : float
+        From 0 to 1. It ranks detections, and is no probability.
+    x1, y1, x2, y2 : float or None
+        A streak's ends or a box's outer edges, in pixels.
+    cut : bool
+        Whether a streak leaves the frame, so that `x` and `y` are only the middle of what shows.
+    flux, snr : float or None
+        Its light less the sky, in the image's units, and that over its error. A box has neither.
+    along_error, across_error : float or None
+        The standard errors of its centre along a streak and across it, in pixels. A point's are equal, and
+        a cut streak has none along it.
+    aperture : float or None
+        The radius that gives the best SNR, in pixels.
+    confident : bool
+        Whether its score reaches the model's default threshold.
+    crossed : bool
+        Whether a streak and another like it cross at their middles.
+    track : int or None
+        The number of its track, if frames are linked.
+    flags : tuple of Flag
+        Why it is taken for no satellite, if it is.
     """
 
-    kind: str
+    kind: Kind | str
     x: float
     y: float
     score: float
@@ -28,18 +93,28 @@ class Detection:
     cut: bool = False
     flux: float | None = None
     snr: float | None = None
-    sure: bool = True
-    track: int | None = None
     along_error: float | None = None
     across_error: float | None = None
+    aperture: float | None = None
+    confident: bool = True
+    crossed: bool = False
+    track: int | None = None
+    flags: tuple[Flag, ...] = ()
 
 
 class Detections(list[Detection]):
-    """A frame's detections, best first. `dropped` counts the events that an overflowing buffer lost.
+    """A frame's detections, best first.
 
-    `stars` is "points" or "trails", or None if they were not judged. `notes` are lines for the user,
-    which stay the same from frame to frame while their cause does. `unsearched` says why the frame was not
-    searched for a kind of satellite. `scale` is the factor by which an overhead image was resampled.
+    Attributes
+    ----------
+    dropped : int
+        The events that were lost because a tile had too many.
+    notes : list of str
+        Lines for the user, which stay the same from frame to frame while their cause does.
+    stars : TrackingMode or None
+        "points" or "trails", or None if that is not known.
+    scale : float
+        The factor by which an overhead image was resampled.
     """
 
     def __init__(
@@ -47,13 +122,12 @@ class Detections(list[Detection]):
         detections: Iterable[Detection] = (),
         dropped: int = 0,
         notes: Iterable[str] = (),
-        stars: str | None = None,
-        unsearched: Iterable[str] = (),
+        stars: TrackingMode | None = None,
         scale: float = 1,
     ) -> None:
         super().__init__(detections)
-        self.dropped, self.notes, self.stars = dropped, list(notes), stars
-        self.unsearched, self.scale = tuple(unsearched), scale
+        self.dropped, self.notes, self.stars, self.scale = dropped, list(notes), stars, scale
 
     def with_only(self, detections: Iterable[Detection]) -> "Detections":
-        return Detections(detections, self.dropped, self.notes, self.stars, self.unsearched, self.scale)
+        """Return these `detections` in place of its own, with its notes and counts."""
+        return Detections(detections, self.dropped, self.notes, self.stars, self.scale)

@@ -1,6 +1,6 @@
 """Failures that the user can act on. Commands print these as one line, with no traceback."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 
 
@@ -22,3 +22,11 @@ def needs_extra(extra: str, job: str) -> Iterator[None]:
         raise SkySieveError(
             f"{job} needs {error.name}, from the '{extra}' extra: run pip install '.[{extra}]' in a checkout"
         ) from error
+
+
+#: What a caller does with a file or frame that fails, so that the rest can go on.
+OnError = Callable[[SkySieveError], None]
+
+
+def raise_error(error: SkySieveError) -> None:
+    raise error

@@ -15,9 +15,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from skysieve.host.run.streaming import run_live
+    from skysieve.host.run.options import stream_job
+    from skysieve.host.run.streaming import run_stream
 
-    return run_live(options)
+    return run_stream(stream_job(options))
 
 
 def _main() -> int:

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from ..host.detections import Detection
+from ..host.detections import Detection, Kind
 from ..host.imaging.lines import Lines, join
 from ..host.inference.decode.points import merge_points
 
@@ -27,7 +27,7 @@ def points_of(mask: Mask) -> list[Detection]:
     weights = (blobs - smooth[y, x, None, None] / 2).clip(0)
     dx, dy = (weights.sum(axis) @ _WINDOW / weights.sum((1, 2)) for axis in (1, 2))
     points = merge_points(np.column_stack([x + dx, y + dy, blobs[:, 2:5, 2:5].mean((1, 2))]))
-    return [Detection("point", *point) for point in points.tolist()]
+    return [Detection(Kind.POINT, *point) for point in points.tolist()]
 
 
 def streaks_of(mask: Mask) -> list[Detection]:
@@ -56,7 +56,7 @@ def streaks_of(mask: Mask) -> list[Detection]:
     rows = np.column_stack(
         [middles.real, middles.imag, scores, starts.real, starts.imag, ends.real, ends.imag]
     )
-    return [Detection("streak", *row) for row in rows[np.argsort(-scores)].tolist()]
+    return [Detection(Kind.STREAK, *row) for row in rows[np.argsort(-scores)].tolist()]
 
 
 def _ridge(mask: Mask) -> NDArray[np.complex128]:

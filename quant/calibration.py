@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 
 from ..host.inference.bundle import Bundle
-from ..host.inference.finder import open_finder
+from ..host.stages.models import open_finder
 from ..models.checkpoint import Checkpoint
 from ..models.recipe import recipe_table
 from ..models.tasks.base import open_task

@@ -3,16 +3,20 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..host.detections import Detections
+from ..host.config import Config
+from ..host.detections import Detections, Finds
 from ..host.errors import SkySieveError
 from ..host.inference.decode.points import Points
-from ..host.inference.finder import BundleFinder, Finder, open_finder
+from ..host.inference.finder import BundleFinder
+from ..host.io import Frame
+from ..host.pipeline import Pipeline
 from .frames import complete, only_frame
 from .labelled import read_set
 from .mixes import TARGET_LENGTHS
@@ -26,74 +30,89 @@ DEEP_THRESHOLD = 0.02
 _LONGEST_POINT = TARGET_LENGTHS["points"][1] + 0.01  # truth files round their coordinates
 
 
-def match_frames(found: Iterable[Detections], targets: Sequence[NDArray[np.float64]], finds: str) -> Matches:
-    """A model that `finds` points or streaks may find or miss the other kind: they are too faint to count."""
+def match_frames(
+    found: Iterable[Detections], targets: Sequence[NDArray[np.float64]], finds: str | None
+) -> Matches:
+    """Match each frame's detections with its targets, be they points or streaks if `finds` is None.
+
+    A model that `finds` only one kind may find or miss the other: those count as too faint to score.
+    """
     pairs: list[tuple[Points, NDArray[np.float64]]] = []
     for detections, truth in zip(complete(found), targets, strict=True):
-        rows = [(d.x, d.y, d.score, d.x1, d.y1, d.x2, d.y2) for d in detections]
+        # A network's own output still has the crossed streaks that the flag stage takes for spikes.
+        rows = [(d.x, d.y, d.score, d.x1, d.y1, d.x2, d.y2) for d in detections if not d.crossed]
         counted = truth.copy()
-        is_point = np.hypot(*(truth[:, 2:4] - truth[:, :2]).T) <= _LONGEST_POINT
-        counted[is_point != (finds == "points"), 4] = 0
+        if finds:
+            is_point = np.hypot(*(truth[:, 2:4] - truth[:, :2]).T) <= _LONGEST_POINT
+            counted[is_point != (finds == Finds.POINTS), 4] = 0
         pairs.append((np.array(rows, np.float64).reshape(-1, 7), counted))
     return match(pairs)
 
 
-def evaluate(
-    path: Path,
-    model: str | None,
-    *,
-    engine: str | None,
-    threshold: float | None,
-    scale: float | None = None,
-    device: str | None = None,
-) -> dict[str, Any]:
-    """Return the figures of `model` on the labelled set at `path`, ready to print as JSON."""
-    with closing(
-        open_finder(model, engine=engine, threshold=threshold, scale=scale, device=device)
-    ) as finder:
-        threshold, finder.threshold = finder.threshold, min(finder.threshold, DEEP_THRESHOLD)
-        bundle = finder.bundle if isinstance(finder, BundleFinder) else None
-        if bundle and bundle.picker.classes:
-            figures = _box_figures(path, finder, bundle.picker.classes, threshold)
+def evaluate(path: Path, config: Config) -> dict[str, Any]:
+    """Return the figures of the pipeline's rows on the labelled set at `path`, ready to print as JSON.
+
+    AP is that of the rows at a threshold of 0.02, or at a lower one if that is given. The figures
+    "at threshold" are those of the rows that `config` gives as it is.
+    """
+    deep = replace(
+        config,
+        threshold=DEEP_THRESHOLD if config.threshold is None else min(config.threshold, DEEP_THRESHOLD),
+    )
+    with closing(Pipeline(config)) as pipeline:
+        models, finder = pipeline.models, pipeline.models.loaded[0].finder
+        thresholds = {model.finder.name: model.finder.threshold for model in models.loaded}
+        finds = finder.finds if config.model else None
+        usual = None if models.classes else _target_matches(path, pipeline, finds)
+    # A board has room for one pipeline at a time.
+    with closing(Pipeline(deep)) as pipeline:
+        if usual is None:
+            figures = _box_figures(path, pipeline, finder.threshold)
         else:
-            figures = _target_figures(path, finder, threshold)
+            figures = {
+                **_target_matches(path, pipeline, finds).summary(),
+                "threshold": finder.threshold,
+                "thresholds": thresholds,
+                "recall_at_threshold": usual.recall(0),
+                "false_alarms_per_frame_at_threshold": usual.false_alarms_per_frame(0),
+            }
     return {
-        "model": finder.name,
-        "bundle_hash": bundle.hash if bundle else None,
-        "engine": finder.engine,
+        "model": models.names,
+        "bundle_hash": finder.bundle.hash
+        if isinstance(finder, BundleFinder) and len(thresholds) == 1
+        else None,
+        "engine": models.engine,
         "data": str(path),
         **figures,
     }
 
 
-def _target_figures(path: Path, finder: Finder, threshold: float) -> dict[str, Any]:
+def _target_matches(path: Path, pipeline: Pipeline, finds: str | None) -> Matches:
     frames = read_set(path)
-    found = finder.find_many(only_frame(frame.path).pixels for frame in frames)
-    matches = match_frames(found, [frame.targets for frame in frames], finder.finds)
-    return {
-        **matches.summary(),
-        "threshold": threshold,
-        "recall_at_threshold": matches.recall(threshold),
-        "false_alarms_per_frame_at_threshold": matches.false_alarms_per_frame(threshold),
-    }
+    records = pipeline.run(only_frame(frame.path) for frame in frames)
+    return match_frames((record.listed() for record in records), [frame.targets for frame in frames], finds)
 
 
-def _box_figures(path: Path, finder: Finder, classes: Sequence[str], threshold: float) -> dict[str, Any]:
-    labelled = read_box_set(path, training=False)
+def _box_figures(path: Path, pipeline: Pipeline, threshold: float) -> dict[str, Any]:
+    labelled, classes = read_box_set(path, training=False), pipeline.models.classes
     truths = [image.boxes(classes) for image in labelled.images]
     kinds = {label.kind for image in labelled.images for label in image.labels}
     if all(truth.crowds.all() for truth in truths):
         raise SkySieveError(
-            f"{path}: {finder.name} finds {', '.join(classes)}, "
+            f"{path}: {pipeline.models.names} finds {', '.join(classes)}, "
             f"but the labels are of {', '.join(sorted(kinds)) or 'nothing'}"
         )
-    found = list(finder.find_many(map(read_rgb, labelled.images)))
-    matches, scales = match_boxes(found, truths, classes), Counter(boxes.scale for boxes in found)
-    unknown = sorted(kind for kind in kinds if class_key(kind) not in map(class_key, classes))
+    found = [
+        record.listed()
+        for record in pipeline.run(Frame.from_array(read_rgb(image)) for image in labelled.images)
+    ]
+    scales = Counter(boxes.scale for boxes in found)
     return {
         "scale": scales.most_common(1)[0][0],
         "images_by_scale": dict(scales),
         "part": labelled.part,
-        **matches.summary(threshold),
-        "classes_not_scored": unknown,
+        **match_boxes(found, truths, classes).summary(threshold),
+        "classes_not_scored": sorted(
+            kind for kind in kinds if class_key(kind) not in map(class_key, classes)
+        ),
     }

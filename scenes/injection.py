@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..host.errors import SkySieveError, check_name
-from ..host.imaging.cutouts import cut_out, sky_levels
+from ..host.imaging.cutouts import cut_out
+from ..host.imaging.sky import estimate_sky
 from ..host.io import read_frames
 from ..host.io.folders import image_files
 from .draws import segments
@@ -66,7 +67,7 @@ def inject(
     lengths, snrs = camera_targets(rng, shape, task, crowding)
     targets = segments(rng, shape, lengths, rng.uniform(0, np.pi, len(lengths)))
     middles = targets.view(np.complex128).mean(axis=1)
-    sky, noise = sky_levels(cut_out(pixels, middles, _NOISE_REACH).reshape(-1, (2 * _NOISE_REACH + 1) ** 2))
+    sky, noise = estimate_sky(cut_out(pixels, middles, _NOISE_REACH).reshape(-1, (2 * _NOISE_REACH + 1) ** 2))
     lit = noise >= _LEAST_NOISE
     targets, sky, noise, peaks = targets[lit], sky[lit], noise[lit], (snrs * noise)[lit]
 

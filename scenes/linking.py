@@ -1,18 +1,22 @@
 """Measures what linking gains over single frames, on simulated sequences."""
 
 from collections.abc import Iterable
+from contextlib import closing
 
+from ..host.config import Config
 from ..host.detections import Detections
 from ..host.detector import Detector
-from ..host.inference.finder import DEFAULT_MODEL
-from ..host.tracking.linker import Linker
-from .evaluation import match_frames
+from ..host.io import Frame
+from ..host.io.headers.timing import Timing
+from ..host.pipeline import Pipeline
+from ..host.record import Record
+from .evaluation import DEEP_THRESHOLD, match_frames
 from .sequences import MOUNTS, simulate_sequence
 
 _MIXES = ("camera", "paper")
 
 
-def linking_gain(seeds: Iterable[int], model: str = DEFAULT_MODEL) -> dict[str, float | None]:
+def linking_gain(seeds: Iterable[int], model: str = "fullres-lite") -> dict[str, float | None]:
     """Recall at SNR 3 to 5 with linking, and without it at the threshold that gives as many false alarms.
 
     The seeds take turns among the mixes and the mounts.
@@ -20,15 +24,18 @@ def linking_gain(seeds: Iterable[int], model: str = DEFAULT_MODEL) -> dict[str, 
     single: list[Detections] = []
     linked: list[Detections] = []
     targets = []
-    linker: Linker[None] = Linker()
-    with Detector(model, link=True) as detector:
+    with (
+        closing(Pipeline(Config(model, link=True))) as pipeline,
+        Detector(model, threshold=DEEP_THRESHOLD) as alone,
+    ):
         for seed in seeds:
             mix, mount = _MIXES[seed % len(_MIXES)], list(MOUNTS)[seed % len(MOUNTS)]
-            for frame in simulate_sequence(seed, mix=mix, mount=mount):
-                targets.append(frame.targets)
-                single.append(detector.detect(frame.pixels))
-                linked += [found for _, found in linker.add(None, frame.time, frame.pixels, single[-1])]
-            linked += [found for _, found in linker.finish()]
+            frames = list(simulate_sequence(seed, mix=mix, mount=mount))
+            targets += [frame.targets for frame in frames]
+            records = (Record(Frame.from_array(frame.pixels), Timing(frame.time)) for frame in frames)
+            for record in [*pipeline.process(records), *pipeline.finish()]:
+                linked.append(record.listed())
+            single += alone.detect_many(frame.pixels for frame in frames)
     without, with_links = (match_frames(found, targets, "points") for found in (single, linked))
     false_alarms = with_links.false_alarms_per_frame(0)
     return {

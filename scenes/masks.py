@@ -4,7 +4,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from ..host.inference.events import Floats
+from ..host.imaging.geometry import Floats
 from .labels import IGNORED
 from .scoring import COUNTED_SNR
 from .simulator import Scene

@@ -3,11 +3,11 @@
 import numpy as np
 
 from ..host.detector import Detector
-from ..host.inference.events import Floats
+from ..host.imaging.geometry import Floats
 from .scoring import MATCH_DISTANCE
 from .simulator import simulate
 
-_ERRORS = 0x7A15  # the first word of a seed, as in examples.py
+_ERRORS = 0x7A16  # the first word of a seed, as in examples.py
 _MOST_TURN = 0.15  # radians
 _CROWDING = 0.2
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..host.inference.events import Floats
+from ..host.imaging.geometry import Floats
 from .masks import rough_positions
 from .simulator import Scene, simulate
 

@@ -4,14 +4,25 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from ..host.imaging.geometry import Floats
 from ..host.inference.decode.points import Points
 
 MATCH_DISTANCE = 3.0
 COUNTED_SNR = 2.0
 
-Floats = NDArray[np.float64]
+
+def average_precision(scores: Floats, hits: NDArray[np.bool_], targets: int, repeats: ArrayLike = 1) -> float:
+    """Return the area under the precision-recall curve, with precision made monotone.
+
+    The detections are in falling score, and each counts `repeats` times.
+    """
+    # Equal scores are one point of the curve, so the order of frames cannot matter.
+    ends, counts = np.flatnonzero(np.diff(scores, append=-np.inf)), np.broadcast_to(repeats, hits.shape)
+    found = np.cumsum(counts * hits)[ends]
+    precision = np.maximum.accumulate((found / np.cumsum(counts)[ends].clip(min=1))[::-1])[::-1]
+    return float((precision * np.diff(found, prepend=0)).sum() / targets)
 
 
 @dataclass(frozen=True)
@@ -32,13 +43,8 @@ class Matches:
         return ~np.isnan(self.snrs)
 
     def average_precision(self) -> float | None:
-        if not len(self.target_snrs):
-            return None
-        # Equal scores are one point of the curve, so the order of frames cannot matter.
-        ends = np.flatnonzero(np.diff(self.scores, append=-np.inf))
-        found = np.cumsum(self.hits)[ends]
-        precision = np.maximum.accumulate((found / (ends + 1))[::-1])[::-1]
-        return float((precision * np.diff(found, prepend=0)).sum() / len(self.target_snrs))
+        targets = len(self.target_snrs)
+        return average_precision(self.scores, self.hits, targets) if targets else None
 
     def threshold_for(self, false_alarms_per_frame: float) -> float:
         """The lowest threshold that gives no more false alarms than this."""

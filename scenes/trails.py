@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..host.imaging.geometry import clip_segments
+from ..host.imaging.geometry import clip_segments, from_columns, to_columns
 from .draws import log_uniform, segments
 from .optics import FWHM_SIGMAS, Psf, draw_trails
 
@@ -22,7 +22,7 @@ def add_satellite_trails(
     # A trail along a row looks like a band, and one down a column like blooming too, so those need practice.
     aligned = (rng.random(count) < 0.65) * np.pi / 2 + rng.normal(0, 0.012, count)
     angles = np.where(rng.random(count) < 0.2, aligned, angles)
-    trails = clip_segments(segments(rng, light.shape, lengths, angles), light.shape)
+    trails = to_columns(clip_segments(from_columns(segments(rng, light.shape, lengths, angles)), light.shape))
     peaks = noise * _mostly_under(rng, 1, 12, 1500, count)
     for trail, peak in zip(trails, peaks, strict=True):
         _draw_satellite(light, rng, trail, peak, noise, psf)

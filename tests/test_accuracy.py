@@ -4,14 +4,14 @@ import json
 
 import numpy as np
 import pytest
-from skysieve import Detector
+from skysieve import Config, Detector
 from skysieve.host.io import read_frames
 from skysieve.scenes.evaluation import evaluate
 
 
 @pytest.mark.parametrize(("model", "least_ap"), [("fullres-lite", 0.84), ("fullres", 0.85)])
 def test_scenes_from_another_generator(exams, model, least_ap):
-    result = evaluate(exams / "scenes" / "points", model, engine="cpu", threshold=None)
+    result = evaluate(exams / "scenes" / "points", Config(model))
     assert result["ap"] >= least_ap
     assert result["median_error_px_snr_5_up"] <= 0.35
     assert result["false_alarms_per_frame_at_threshold"] <= 1
@@ -22,17 +22,17 @@ def test_scenes_from_another_generator(exams, model, least_ap):
     [0.67, pytest.param(0.80, marks=pytest.mark.xfail(strict=True, reason="the goal; see docs/results.md"))],
 )
 def test_satsim(exams, least_ap):
-    assert evaluate(exams / "satsim", "fullres-lite", engine="cpu", threshold=None)["ap"] >= least_ap
+    assert evaluate(exams / "satsim", Config("fullres-lite"))["ap"] >= least_ap
 
 
 def test_streaks_from_another_generator(exams):
-    result = evaluate(exams / "scenes" / "streaks", "s3od-streaks", engine="cpu", threshold=None)
+    result = evaluate(exams / "scenes" / "streaks", Config("s3od-streaks"))
     assert result["ap"] >= 0.8
     assert result["median_error_px_snr_5_up"] <= 5
 
 
 def test_overhead_objects(exams):
-    assert evaluate(exams / "nwpu-vhr10", "s3od", engine="cpu", threshold=None)["map"] >= 0.83
+    assert evaluate(exams / "nwpu-vhr10", Config("s3od"))["map"] >= 0.83
 
 
 def test_real_trails(exams):

@@ -51,7 +51,7 @@ def installed(folder, requirement):
 def test_the_base_install_detects_and_has_no_torch(wheel, source, tmp_path):
     tools = installed(tmp_path, wheel[0] if source == "wheel" else f"git+{ROOT.as_uri()}")
     fits.writeto(tmp_path / "a.fits", sky_with([(40, 50)]))
-    row, *_ = rows(run(tools / "skysieve", "detect", "a.fits", cwd=tmp_path))
+    (row,) = rows(run(tools / "skysieve", "detect", "a.fits", cwd=tmp_path))
     assert (float(row["x"]), float(row["y"])) == pytest.approx((40, 50), abs=0.5)
     assert "torch" not in run(tools / "pip", "list")
     refused = subprocess.run([tools / "skysieve", "build"], cwd=tmp_path, capture_output=True, text=True)

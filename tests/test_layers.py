@@ -29,3 +29,25 @@ def test_imports_run_one_way(layer):
     ]
     assert imports
     assert [pair for pair in imports if pair[1].startswith(forbidden)] == []
+
+
+#: From the bottom up. Each imports only from those before it.
+HOST = [
+    *("errors", "files", "detections", "imaging", "io", "inference", "board", "astrometry", "tracking"),
+    *("config", "record", "writers", "stages", "pipeline", "detector", "web", "run", "stream"),
+    *("bundle", "frames"),  # names that the manual shows
+]
+
+
+def test_the_host_has_these_packages_and_few_loose_files():
+    files = list((ROOT / "host").glob("*.py"))
+    packages = [path.parent for path in (ROOT / "host").glob("*/__init__.py")]
+    assert {path.stem for path in files + packages} == {"__init__", *HOST} and len(files) <= 10
+
+
+@pytest.mark.parametrize("part", HOST)
+def test_the_hosts_imports_run_one_way(part):
+    paths = [*(ROOT / "host").glob(f"{part}.py"), *(ROOT / "host" / part).rglob("*.py")]
+    modules = (module.split(".") for path in paths for module in imported_modules(path))
+    used = {words[2] for words in modules if words[:2] == ["skysieve", "host"] and len(words) > 2}
+    assert paths and used <= set(HOST[: HOST.index(part) + 1])

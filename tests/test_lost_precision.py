@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from skysieve.host.inference.finder import open_finder
+from skysieve.host.stages.models import open_finder
 from skysieve.scenes import mixes
 from skysieve.scenes.evaluation import DEEP_THRESHOLD, match_frames
 from skysieve.scenes.examples import validation_scenes

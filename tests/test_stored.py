@@ -15,8 +15,7 @@ from skysieve import Detector
 from skysieve.cli.main import main
 from skysieve.host.inference.bundle import Bundle
 from skysieve.host.inference.decode.boxes import overlaps
-from skysieve.host.inference.finder import open_finder
-from skysieve.host.stages.models import DEFAULT_MODELS
+from skysieve.host.stages.models import DEFAULT_MODELS, open_finder
 from skysieve.scenes.simulator import simulate
 from support.cameras import TAN, stamped
 from support.frames import sky_with

@@ -2,20 +2,19 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..imaging.background import MIN_SIDE, despiked, sky_map
-from ..imaging.neighbours import Indices
+from ..imaging.background import FIRST_BIN, MIN_SIDE, despiked, sky_map
+from ..imaging.geometry import Floats, Indices, Positions, close_pairs, middle_pair
 from ..imaging.pixels import to_counts
-from ..inference.events import Floats
 from .earth import earth_turn
 
 _MOST_STARS, _VOTING_STARS, _LEAST_STARS = 120, 40, 3
 _OUTLINE_SIGMAS, _PEAK_SIGMAS = 3, 5
-_FIRST_BIN = 3.5  # the middle of a sky map's first bin, in the frame
 #: In pixels: how near a star must lie to where it is expected, and how near a fit to an exact motion.
 _MATCH, _SAME_MOTION = 2.0, 0.35
 #: The chance that stars with nothing in common are taken to match.
@@ -23,13 +22,18 @@ _FALSE_MATCH = 1e-3
 _STILL = np.eye(3)
 
 
-def star_centroids(image: NDArray[Any]) -> Floats:
-    """Return x and y of the brightest stars, be they points or trails, but for those that the edge cuts."""
+class FixedTo(Enum):
+    EARTH = auto()
+    SKY = auto()
+
+
+def star_centroids(image: NDArray[Any]) -> Positions:
+    """Return the positions of the brightest stars, be they points or trails, but for those that the edge cuts."""
     from scipy import ndimage
 
     pixels = to_counts(image)
     if min(pixels.shape) < MIN_SIDE:
-        return np.zeros((0, 2))
+        return np.zeros(0, complex)
     heights = sky_map(despiked(pixels)) - _OUTLINE_SIGMAS
     labels, count = ndimage.label(heights > 0, np.ones((3, 3)))
     rows, columns = np.nonzero(labels)
@@ -39,7 +43,7 @@ def star_centroids(image: NDArray[Any]) -> Floats:
     usable[owners[weights > _PEAK_SIGMAS - _OUTLINE_SIGMAS]] = True
     usable[np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]])] = False
     stars = np.flatnonzero(usable)[np.argsort(-light[usable], kind="stable")[:_MOST_STARS]]
-    return 2 * np.column_stack([x[stars], y[stars]]) / light[stars, None] + _FIRST_BIN
+    return np.asarray(2 * (x + 1j * y)[stars] / light[stars] + FIRST_BIN)
 
 
 @dataclass(frozen=True)
@@ -58,17 +62,17 @@ class StarFollower:
     which is renewed once half its stars have left, so that errors do not add up from frame to frame.
     """
 
-    def __init__(self, to_vectors: Callable[[Floats], Floats], shape: tuple[int, int]) -> None:
+    def __init__(self, to_vectors: Callable[[Positions], Floats], shape: tuple[int, int]) -> None:
         self._to_vectors, self._area = to_vectors, shape[0] * shape[1]
-        middle = to_vectors(np.array(shape[::-1]) / 2 + np.array([[0, 0], [1, 0]]))
+        middle = to_vectors(middle_pair(shape))
         self._pixel = float(np.linalg.norm(middle[1] - middle[0]))  # in radians
         self._centre = middle[0]
         self._start: float | None = None
         self._key, self._key_turn, self._most_matched = np.zeros((0, 3)), _STILL, 0
-        self._last: tuple[Floats, Floats, Floats, float | None] | None = None
+        self._last: tuple[Positions, Floats, Floats, float | None] | None = None
         self._step = _STILL
-        #: What the stars have shown the camera to be fixed to: "Earth", "sky", or None if neither so far.
-        self.fixed_to: str | None = None
+        #: What the stars have shown the camera to be fixed to, if either so far.
+        self.fixed_to: FixedTo | None = None
 
     def follow(self, image: NDArray[Any], instant: float | None) -> Floats | None:
         """Return the camera's turn since the first frame, or None if it cannot be known."""
@@ -85,7 +89,7 @@ class StarFollower:
                 return None
             # Within a moment, no camera that can be solved has turned enough to matter.
             is_soon = self._apart(with_earth, _STILL, self._centre[None]) < _SAME_MOTION
-            return with_earth if self.fixed_to == "Earth" else _STILL if is_soon else None
+            return with_earth if self.fixed_to == FixedTo.EARTH else _STILL if is_soon else None
         turn = self._exact(match, vectors, with_earth)
         self._step, self._last = turn @ self._last[2].T, (places, vectors, turn, instant)
         self._most_matched = max(self._most_matched, len(match.seen))
@@ -93,7 +97,7 @@ class StarFollower:
             self._key, self._key_turn, self._most_matched = vectors @ turn.T, turn, 0
         return turn
 
-    def _best_match(self, places: Floats, vectors: Floats, instant: float | None) -> _Match | None:
+    def _best_match(self, places: Positions, vectors: Floats, instant: float | None) -> _Match | None:
         """What stays on the sensor may be a skyline or geostationary satellites, so a motion beats it."""
         if min(len(vectors), len(self._key)) < _LEAST_STARS:
             return None
@@ -112,22 +116,20 @@ class StarFollower:
         return still if self._is_significant(len(still.seen), len(vectors), 1) else None
 
     def _guesses(
-        self, places: Floats, vectors: Floats, others: Indices, instant: float | None
+        self, places: Positions, vectors: Floats, others: Indices, instant: float | None
     ) -> Iterator[tuple[Floats, float, bool]]:
         """Yield turns to try, each with how many it was chosen from, and whether it is the Earth's."""
-        from scipy.spatial import cKDTree
-
         assert self._last
         last_places, last_vectors, last_turn, last_instant = self._last
         if instant is not None and last_instant is not None:
-            yield earth_turn(last_instant, instant) @ last_turn, 1, self.fixed_to != "sky"
+            yield earth_turn(last_instant, instant) @ last_turn, 1, self.fixed_to != FixedTo.SKY
         yield self._step @ last_turn, 1, False
         old, new = np.arange(len(last_places))[:_VOTING_STARS], others[:_VOTING_STARS]
-        if len(new) >= _LEAST_STARS:
+        if min(len(old), len(new)) >= _LEAST_STARS:
             old, new = (part.ravel() for part in np.meshgrid(old, new))
             shifts = places[new] - last_places[old]
-            votes = cKDTree(shifts).query_ball_point(shifts, _MATCH, return_length=True)
-            agree = np.hypot(*(shifts - shifts[votes.argmax()]).T) <= _MATCH
+            votes = np.bincount(np.concatenate(close_pairs(shifts, _MATCH)), minlength=1)
+            agree = np.abs(shifts - shifts[votes.argmax()]) <= _MATCH
             yield _fit(vectors[new[agree]], last_vectors[old[agree]] @ last_turn.T), len(shifts), False
 
     def _match(self, vectors: Floats, turn: Floats) -> _Match:
@@ -145,7 +147,7 @@ class StarFollower:
     def _exact(self, match: _Match, vectors: Floats, with_earth: Floats | None) -> Floats:
         """Return the turn of a camera fixed to the sky or the Earth if the stars fit it, else their own."""
         stars = vectors[match.seen]
-        motions = {"sky": _STILL} | ({} if with_earth is None else {"Earth": with_earth})
+        motions = {FixedTo.SKY: _STILL} | ({} if with_earth is None else {FixedTo.EARTH: with_earth})
         misses = {name: self._apart(match.turn, turn, stars) for name, turn in motions.items()}
         best = min(misses, key=misses.__getitem__)
         if max(misses.values()) > 2 * _MATCH:

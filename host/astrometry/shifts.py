@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ..imaging.background import MIN_SIDE, Map, binned, despiked, sky_map
+from ..imaging.background import FIRST_BIN, MIN_SIDE, Map, binned, despiked, sky_map
+from ..imaging.geometry import Positions
 
 #: Maps are matched at this size at most: first the whole of them, binned, and then a part at full scale.
 _SIDE = 256
@@ -14,7 +15,6 @@ _COARSE_SIDE = 128
 _LEAST_CONTRAST = 6
 _MOST_OBJECTS = 16
 _AGREEMENT = 1.0  # pixels
-_FIRST_BIN = 3.5 + 3.5j  # the middle of a map's first bin, in the frame
 _WIPED = (np.arange(-3, 4) + 1j * np.arange(-3, 4)[:, None]).ravel()  # bins around a streak
 
 
@@ -27,7 +27,7 @@ def star_map(pixels: NDArray[np.uint16], streaks: Iterable[Sequence[complex]] = 
         return None
     stars = sky_map(despiked(pixels))
     for start, end in streaks:
-        places = (np.linspace(start, end, int(abs(end - start)) // 2 + 2) - _FIRST_BIN)[:, None] / 2 + _WIPED
+        places = (np.linspace(start, end, int(abs(end - start)) // 2 + 2) - FIRST_BIN)[:, None] / 2 + _WIPED
         rows, columns = (np.rint(part).astype(np.intp) for part in (places.imag, places.real))
         stars[rows.clip(0, len(stars) - 1), columns.clip(0, stars.shape[1] - 1)] = 0
     stars -= 1.5
@@ -57,10 +57,12 @@ def star_shift(before: Map, after: Map) -> complex | None:
 
 def _match(before: Map, after: Map, padding: int) -> complex | None:
     """By cross-correlation, half whitened, which sharpens the peak along the trails."""
+    from scipy import fft
+
     shape = [-(-side * padding // 8) * 8 for side in before.shape]
-    first, second = (np.fft.rfft2(image - image.mean(), shape) for image in (before, after))
+    first, second = (fft.rfft2(image - image.mean(), shape) for image in (before, after))
     cross = first.conj() * second
-    match = np.fft.irfft2(cross / (np.sqrt(np.abs(cross)) + 1e-6), shape)
+    match = fft.irfft2(cross / (np.sqrt(np.abs(cross)) + 1e-6), shape)
     row, column = np.unravel_index(match.argmax(), match.shape)
     if not match[row, column] > _LEAST_CONTRAST * match.std():
         return None
@@ -72,7 +74,7 @@ def _match(before: Map, after: Map, padding: int) -> complex | None:
     return complex(x + (top * steps).sum(), y + (top.T * steps).sum())
 
 
-def formation_shift(before: NDArray[np.complex128], after: NDArray[np.complex128]) -> complex | None:
+def formation_shift(before: Positions, after: Positions) -> complex | None:
     """The step that a third or more of these objects, the best first, took together."""
     before, after = before[:_MOST_OBJECTS], after[:_MOST_OBJECTS]
     steps = (after - before[:, None]).ravel()

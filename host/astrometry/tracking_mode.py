@@ -1,4 +1,4 @@
-"""Judges from one frame whether its stars are points or trails. docs/stars.md gives the rules."""
+"""Tells the tracking mode from whether a frame's stars are points or trails. docs/stars.md gives the rules."""
 
 import math
 from dataclasses import dataclass, field
@@ -7,11 +7,11 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
+from ..detections import TrackingMode
 from ..imaging.background import MIN_SIDE
-from ..imaging.neighbours import pairs_between
+from ..imaging.geometry import Positions, pairs_between
 from ..imaging.sources import Sources, find_sources
 
-POINTS, TRAILS = "points", "trails"
 FEW_POINTS = 3
 
 _PATCH = 512
@@ -30,7 +30,7 @@ _CHANCE_SIGMAS = 2
 
 
 @dataclass(frozen=True)
-class Stars:
+class StarCounts:
     """How many parallel `trails` and `points` there are in the `share` of the frame that was looked at.
 
     `middles` are the trails', as x + iy. With no trail in sight, a `few` points may still be satellites.
@@ -39,24 +39,27 @@ class Stars:
     trails: int = 0
     points: int = 0
     share: float = 1.0
-    middles: NDArray[np.complex128] = field(default_factory=lambda: np.zeros(0, complex), compare=False)
+    middles: Positions = field(default_factory=lambda: np.zeros(0, complex), compare=False)
     few: int = FEW_POINTS
 
     @property
-    def look(self) -> str | None:
+    def mode(self) -> TrackingMode | None:
         """None if there are too few to tell."""
         if self.points > self.most_satellites:
-            return POINTS
-        return TRAILS if self.trails > 1 else None
+            return TrackingMode.SIDEREAL
+        return TrackingMode.NON_SIDEREAL if self.trails > 1 else None
 
     @property
     def most_satellites(self) -> float:
         """More points than this are the stars themselves, and the trails are satellites flying together."""
         return max(self.few, self.trails, self.trails**2 / 4)
 
-    def are_among(self, bright_points: NDArray[np.complex128]) -> bool:
+    def are_among(self, bright_points: Positions) -> bool:
         """Whether what a point model found includes the stars, which were too sharp or short to judge."""
-        if len(bright_points) * (self.share if self.look == TRAILS else 1) > self.most_satellites:
+        if (
+            len(bright_points) * (self.share if self.mode is TrackingMode.NON_SIDEREAL else 1)
+            > self.most_satellites
+        ):
             return True
         if len(bright_points) <= self.few:
             return False
@@ -64,9 +67,9 @@ class Stars:
         return len(on_trails) > max(self.few, len(self.middles) / 10)
 
 
-def judge_stars(pixels: NDArray[np.uint16]) -> Stars:
+def count_stars(pixels: NDArray[np.uint16]) -> StarCounts:
     """It looks at nine patches of 512² at most, whatever the frame's size."""
-    stars = Stars()
+    stars = StarCounts()
     if min(pixels.shape) < MIN_SIDE:
         return stars
     patches = _patches(pixels)
@@ -94,7 +97,7 @@ def _patches(pixels: NDArray[np.uint16]) -> list[tuple[NDArray[np.uint16], compl
     ]
 
 
-def _count(sources: Sources, share: float) -> Stars:
+def _count(sources: Sources, share: float) -> StarCounts:
     lengths, widths = sources.lengths, sources.widths
     long = (lengths**2 - widths**2 > _TRAIL_LENGTH**2) & (lengths > _TRAIL_RATIO * widths)
     # A saturated star blooms along its column or row.
@@ -102,7 +105,7 @@ def _count(sources: Sources, share: float) -> Stars:
     pieces = sources[np.flatnonzero(long & ~blooms)[:_MOST_TRAILS]]
     spots = sources[~long & (sources.sigmas > _POINT_SIGMAS)]
     if not len(pieces.places):
-        return Stars(0, int(spots.weights.sum()), share)
+        return StarCounts(0, int(spots.weights.sum()), share)
     # One long, wobbling or flashing trail is many sources. Only its first counts.
     order = (pieces.places / pieces.directions[_parallel(pieces).sum(axis=1).argmax()]).real
     in_line = _in_line(pieces, pieces.places, reach=3)
@@ -113,10 +116,10 @@ def _count(sources: Sources, share: float) -> Stars:
     bumps = _in_line(ridges, spots.places, reach=0.7) & (spots.sigmas < 2 * ridges.sigmas[:, None])
     points = spots.weights[~bumps.any(axis=0)].sum()
     points += lines.weights[~family & ~thin & (lines.sigmas > _POINT_SIGMAS)].sum()
-    return Stars(trails, int(points), share, lines.places[family])
+    return StarCounts(trails, int(points), share, lines.places[family])
 
 
-def _in_line(pieces: Sources, places: NDArray[np.complex128], reach: float) -> NDArray[np.bool_]:
+def _in_line(pieces: Sources, places: Positions, reach: float) -> NDArray[np.bool_]:
     """A row for each piece: which places lie on its line, within `reach` times its length."""
     offsets = (places - pieces.places[:, None]).astype(np.complex64)
     offsets *= pieces.directions.conj()[:, None]

@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ..imaging.geometry import Floats, Positions, to_columns
 from ..io.headers.cards import Cards, FitsCards, cards_in_text, first_card, parse_card
 from ..io.headers.header import Header
 from ..io.quiet import quietly
 from .earth import to_places, to_vectors
 
+NO_WCS = "it has no WCS, and no .wcs file beside it"
 _LONGEST_SOLUTION = 1 << 20
 _NUMERIC = re.compile(
     r"(CRVAL|CRPIX|CDELT|CROTA)[12]|(CD|PC)[12]_[12]|(PV[12]|[AB]P?_\d+)_\d+|EQUINOX|EPOCH|L(ON|AT)POLE"
@@ -34,13 +35,6 @@ class NoWcs(Exception):
 
 
 @dataclass(frozen=True)
-class Turn:
-    """How the camera has turned since the frame that its WCS is for. With no `matrix`, that is not known."""
-
-    matrix: NDArray[np.float64] | None
-
-
-@dataclass(frozen=True)
 class FrameWcs:
     """`source` is "header" or "wcs file". One that is `flipped` counts rows from the last.
 
@@ -51,12 +45,16 @@ class FrameWcs:
     source: str
     frame: Header
     flipped: bool = False
-    turn: NDArray[np.float64] | None = None
+    turn: Floats | None = None
 
-    def to_icrs(self, pixels: NDArray[np.float64]) -> NDArray[np.float64]:
-        """Rows of x and y to rows of RA and Dec, in degrees. A point that is off the sky gives NaN."""
-        if self.flipped:
-            pixels = pixels * (1, -1) + (0, self.frame.shape[0] - 1)
+    def turned(self, turn: Floats) -> "FrameWcs":
+        other = replace(self, turn=turn)
+        vars(other)["_wcs"] = self._wcs  # making it again for each frame of a video would be slow
+        return other
+
+    def to_icrs(self, positions: Positions) -> Floats:
+        """Return a row of RA and Dec, in degrees, for each position. One that is off the sky gives NaN."""
+        pixels = to_columns(positions.conj() + 1j * (self.frame.shape[0] - 1) if self.flipped else positions)
         with quietly():
             from astropy.coordinates import SkyCoord
             from astropy.wcs.utils import wcs_to_celestial_frame

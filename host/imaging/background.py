@@ -5,12 +5,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .sky import estimate_sky, sky_blocks
+
 Map = NDArray[np.float32]
 
 #: The sky is measured in squares of this side.
 _BLOCK = 16
 #: A smaller frame has too little sky for a map.
 MIN_SIDE = 40
+#: Where the middle of a sky map's first bin lies in the frame.
+FIRST_BIN = 3.5 + 3.5j
 #: The noise of rounding to whole counts, after binning and smoothing.
 _SMOOTHED_ROUNDING = 3.5
 
@@ -55,21 +59,17 @@ def significance(image: Map, least_noise: float) -> Map:
     """Each pixel's height over the sky, in sigmas. Both sides must be 16 or more."""
     # Bands spoil the sky's medians, and a sloping sky spoils theirs, so they are taken out twice.
     flat = _without_bands(image)
-    flat -= _stretched(_stretched(_block_quantiles(flat)[1].T, image.shape[1]).T, image.shape[0])
+    flat -= _stretched(_stretched(_block_sky(flat)[0].T, image.shape[1]).T, image.shape[0])
     flat = _without_bands(flat)
-    low, middle = _block_quantiles(flat)
-    # Stars spoil only the upper side. A high quantile, as blank or saturated blocks have no noise at all.
-    spreads = np.sort(middle - low, axis=None)
+    # A high quantile, as blank or saturated blocks have no noise at all.
+    spreads = np.sort(_block_sky(flat)[1], axis=None)
     flat /= max(float(spreads[len(spreads) * 3 // 4]), least_noise)
     return flat
 
 
-def _block_quantiles(image: Map) -> tuple[Map, Map]:
-    """One σ under each block's median, and that median, from a quarter of its pixels."""
-    rows, columns = (side // _BLOCK for side in image.shape)
-    sample = image[: rows * _BLOCK : 2, : columns * _BLOCK : 2].reshape(rows, _BLOCK // 2, columns, -1)
-    ordered = np.sort(sample.swapaxes(1, 2).reshape(rows, columns, -1))
-    return ordered[..., ordered.shape[2] // 6], ordered[..., ordered.shape[2] // 2]
+def _block_sky(image: Map) -> tuple[Map, Map]:
+    """Return each block's level and noise, from a quarter of its pixels."""
+    return estimate_sky(sky_blocks(image[:-1:2, :-1:2], _BLOCK // 2), clip=False)
 
 
 def _stretched(levels: Map, length: int) -> Map:

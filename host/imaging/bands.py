@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .geometry import Positions
+
 #: The lines on each side of a streak that it is set against.
 _SIDE = 32
 _MOST_SAMPLES = 128
@@ -15,7 +17,7 @@ _LEAST_SIGMAS = 5
 _UNLIT_LINES, _UNLIT_SIGMAS = 4, 12
 
 
-def are_bands(image: NDArray[Any], segments: NDArray[np.complex128]) -> NDArray[np.bool_]:
+def are_bands(image: NDArray[Any], segments: Positions) -> NDArray[np.bool_]:
     """Which rows of two ends lie along a row or a column, and do not stand out from those beside it."""
     spans = segments[:, 1] - segments[:, 0]
     bands = np.abs((spans**2).imag) < 2 * _MOST_TILT * np.abs(spans) ** 2

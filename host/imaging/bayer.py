@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .sky import estimate_sky, pixel_noise, sky_blocks
+
 SITES = ((0, 0), (0, 1), (1, 0), (1, 1))
 _CELLS_SAMPLED = 1024
 #: The sky is measured in squares with this many cells a side.
@@ -36,8 +38,8 @@ def levelled(grey: NDArray[Any]) -> NDArray[np.float32]:
 
     result = grey.astype(np.float32)
     planes = [result[row::2, column::2] for row, column in SITES]
-    skies = [_block_medians(plane[: len(planes[3]), : planes[3].shape[1]]) for plane in planes]
-    noises = np.array([_noise(plane) for plane in planes])
+    skies = [_block_levels(plane[: len(planes[3]), : planes[3].shape[1]]) for plane in planes]
+    noises = np.array([pixel_noise(plane[:: plane.size // 2**15 + 1]) for plane in planes])
     gains = (noises.mean() / noises).clip(1 / _MAX_GAIN, _MAX_GAIN) if noises.all() else np.ones(4)
     for plane, sky, gain in zip(planes, skies, gains.astype(np.float32), strict=True):
         shift = Image.fromarray(np.mean(skies, axis=0) - gain * sky)
@@ -57,20 +59,10 @@ def _sampled_cells(height: int, width: int) -> tuple[NDArray[np.intp], NDArray[n
     return 2 * rows + offsets[:, :1], 2 * columns + offsets[:, 1:]
 
 
-def _block_medians(plane: NDArray[np.float32]) -> NDArray[np.float32]:
+def _block_levels(plane: NDArray[np.float32]) -> NDArray[np.float32]:
     def spread_evenly(length: int) -> NDArray[np.intp]:
         count = max(length // _BLOCK, 1) * _BLOCK // 2
         return (2 * np.arange(count) + 1) * length // (2 * count)
 
     sample = plane[np.ix_(*map(spread_evenly, plane.shape))]
-    rows, columns = (side * 2 // _BLOCK for side in sample.shape)
-    blocks = np.sort(sample.reshape(rows, _BLOCK // 2, columns, -1).swapaxes(1, 2).reshape(rows, columns, -1))
-    # The middle half's mean, as the median of whole counts can be half a count out.
-    quarter = blocks.shape[2] // 4
-    return np.asarray(blocks[..., quarter:-quarter].mean(axis=2))
-
-
-def _noise(plane: NDArray[np.float32]) -> float:
-    """In proportion to σ. The largest steps are stars."""
-    steps = np.sort(np.abs(np.diff(plane[:: plane.size // 2**15 + 1])), axis=None)
-    return float(steps[: len(steps) * 9 // 10].mean())
+    return estimate_sky(sky_blocks(sample, _BLOCK // 2))[0].astype(np.float32)

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..detections import Detection
+from ..detections import Detection, Kind
+from .geometry import Positions
 from .photometry import segments_of
 from .trail_fit import Trails, fit_trails
 
@@ -40,7 +41,7 @@ def _with_fits(streaks: list[Detection], trails: Trails) -> Iterator[Detection]:
     for streak, (start, end), cut, along, across in zip(streaks, *columns, strict=True):
         middle = (start + end) / 2
         place = middle.real, middle.imag, streak.score, start.real, start.imag, end.real, end.imag
-        yield Detection("streak", *place, cut, along_error=None if cut else along, across_error=across)
+        yield Detection(Kind.STREAK, *place, cut, along_error=None if cut else along, across_error=across)
 
 
 def _groups(trails: Trails) -> list[list[int]]:
@@ -73,6 +74,6 @@ def _groups(trails: Trails) -> list[list[int]]:
     return list(groups.values())
 
 
-def _span(ends: NDArray[np.complex128]) -> NDArray[np.complex128]:
+def _span(ends: Positions) -> Positions:
     """Return the two ends that lie furthest apart."""
     return ends[list(np.unravel_index(np.abs(ends - ends[:, None]).argmax(), (len(ends), len(ends))))]

@@ -6,14 +6,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..errors import SkySieveError
-from ..inference.events import Floats
 from .background import MIN_SIDE, significance
-from .cutouts import cut_out, sky_levels
+from .cutouts import cut_out
+from .geometry import Floats, Positions
 from .pixels import to_counts
+from .sky import estimate_sky
 
 _HOT_SIGMAS = 4.5
 _ROWS_AT_ONCE = 512
-_MENDING_REACH = 3
+_REPAIR_REACH = 3
 #: The four pixels beside a peak hold under this share of it only if its light never passed the optics.
 _LEAST_WINGS = 0.25
 _SHAPE_REACH = 4
@@ -29,21 +30,21 @@ class Dark:
             raise SkySieveError(f"the dark frame: {error}") from error
         self._shape, hot = counts.shape, _hot(counts)
         self._pixels = np.nonzero(hot)
-        # Each is mended from the nearest good pixel to its left, its right, above and below.
+        # Each is repaired from the nearest good pixel to its left, its right, above and below.
         donors = np.stack([_nearest_good(hot, step) for step in ((0, 1), (0, -1), (1, 0), (-1, 0))], 1)
         good = ~hot[tuple(donors)]
         spares = np.take_along_axis(donors, good.argmax(axis=0)[None, None], 1)
         self._donors = np.where(good, donors, spares)
 
-    def mend(self, image: NDArray[Any]) -> NDArray[Any]:
+    def repair(self, image: NDArray[Any]) -> NDArray[Any]:
         """A copy of a grey image, in which each hot pixel is the median of its good neighbours."""
         if image.shape != self._shape:
-            sizes = ["x".join(map(str, shape[::-1])) for shape in (self._shape, image.shape)]
-            raise SkySieveError(f"the dark frame is {sizes[0]} pixels, but this frame is {sizes[1]}")
-        mended = image.copy()
+            sizes = ["x".join(map(str, shape[::-1])) for shape in (image.shape, self._shape)]
+            raise SkySieveError(f"it is {sizes[0]}, but the dark frame is {sizes[1]}")
+        repaired = image.copy()
         middle = np.sort(image[tuple(self._donors)], axis=0)[1:3].mean(axis=0)
-        mended[self._pixels] = middle if image.dtype.kind == "f" else np.rint(middle)
-        return mended
+        repaired[self._pixels] = middle if image.dtype.kind == "f" else np.rint(middle)
+        return repaired
 
 
 def _hot(counts: NDArray[np.uint16]) -> NDArray[np.bool_]:
@@ -55,20 +56,20 @@ def _hot(counts: NDArray[np.uint16]) -> NDArray[np.bool_]:
 
 def _nearest_good(hot: NDArray[np.bool_], step: tuple[int, int]) -> NDArray[np.intp]:
     places = np.array(np.nonzero(hot))
-    for _ in range(_MENDING_REACH):
+    for _ in range(_REPAIR_REACH):
         places += np.outer(step, hot[tuple(places)])
         places = places.clip(0, np.array(hot.shape)[:, None] - 1)
     return places
 
 
-def peak_shapes(image: NDArray[Any], places: NDArray[np.complex128]) -> Floats:
+def peak_shapes(image: NDArray[Any], places: Positions) -> Floats:
     """The 5×5 pixels at each x + iy, in sigmas over the sky."""
-    stamps = cut_out(image, places, _SHAPE_REACH)
-    sky, noise = (part[:, None, None] for part in sky_levels(stamps.reshape(-1, stamps.shape[1] ** 2)))
-    return np.nan_to_num((stamps[:, 2:-2, 2:-2] - sky) / np.where(noise > 0, noise, np.nan))
+    cutouts = cut_out(image, places, _SHAPE_REACH)
+    sky, noise = (part[:, None, None] for part in estimate_sky(cutouts.reshape(-1, cutouts.shape[1] ** 2)))
+    return np.nan_to_num((cutouts[:, 2:-2, 2:-2] - sky) / np.where(noise > 0, noise, np.nan))
 
 
-def is_hot(shapes: Floats, places: NDArray[np.complex128], *, benefit_sigmas: float) -> bool:
+def is_hot(shapes: Floats, places: Positions, *, benefit_sigmas: float) -> bool:
     """Whether the `peak_shapes` at nearly one place in several frames add up to one pixel with no wings.
 
     The wings get the benefit of the doubt, by so many sigmas.

@@ -1,14 +1,10 @@
-"""Joins short pieces into straight lines, the best fits first. Positions are complex: x + iy."""
+"""Joins short pieces into straight lines, the best fits first."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..inference.events import Floats
-from .neighbours import Indices, close_pairs
-
-Complex = NDArray[np.complex128]
+from .geometry import Floats, Indices, Positions, close_pairs
 
 #: Two parts join if their ends are this near their joint line, in pixels, plus a share of its length.
 _OFF_LINE, _OFF_LINE_SHARE = 2.5, 0.008
@@ -21,16 +17,16 @@ class Lines:
     """`moment` is the weighted sum of squared offsets from the centre; its root points along the line."""
 
     weight: Floats
-    centre: Complex
-    moment: Complex
-    ends: Complex  # two rows
+    centre: Positions
+    moment: Positions
+    ends: Positions  # two rows
 
     @classmethod
-    def of_pieces(cls, weights: Floats, centres: Complex, halves: Complex) -> "Lines":
+    def of_pieces(cls, weights: Floats, centres: Positions, halves: Positions) -> "Lines":
         return cls(weights, centres, weights * halves**2 / 3, centres + np.outer([-1, 1], halves))
 
     @property
-    def direction(self) -> Complex:
+    def direction(self) -> Positions:
         return np.asarray(np.exp(0.5j * np.angle(self.moment)))
 
     @property
@@ -45,18 +41,14 @@ def join(pieces: Lines) -> tuple[Lines, Indices]:
     """The lines, and the line that each piece went to."""
     lines = pieces[np.arange(len(pieces.weight))]
     owners = np.arange(len(pieces.weight))
-    first, second = close_pairs(xy(pieces.centre), _NEIGHBOURS)
+    first, second = close_pairs(pieces.centre, _NEIGHBOURS)
     _merge(lines, owners, first, second)
     alive = np.unique(owners)
-    from_end, to_end = close_pairs(xy(lines.ends[:, alive].ravel()), _WIDEST_GAP)
+    from_end, to_end = close_pairs(lines.ends[:, alive].ravel(), _WIDEST_GAP)
     from_line, to_line = np.tile(alive, 2)[np.array([from_end, to_end])]
     _merge(lines, owners, np.append(owners[first], from_line), np.append(owners[second], to_line))
     alive, owners = np.unique(owners, return_inverse=True)
     return lines[alive], owners
-
-
-def xy(positions: Complex) -> Floats:
-    return np.column_stack([positions.real, positions.imag])
 
 
 def _merge(lines: Lines, owners: Indices, first: Indices, second: Indices) -> None:

@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..inference.events import Floats
-from .neighbours import pairs_between
+from .geometry import Floats, Positions, pairs_between
 
 #: A point this far outside a streak's own width, in pixels, is still part of it.
 _MARGIN = 2.0
@@ -16,11 +15,11 @@ _SPACING = 8.0
 
 
 def resolve_overlaps(
-    segments: NDArray[np.complex128], radii: Floats, scores: Floats, sure: NDArray[np.bool_]
+    segments: Positions, radii: Floats, scores: Floats, confident: NDArray[np.bool_]
 ) -> NDArray[np.bool_]:
     """Which detections stay. A point's segment has no length.
 
-    A sure streak takes in all the points on it, such as the flashes of a tumbling satellite. Between a
+    A confident streak takes in all the points on it, such as the flashes of a tumbling satellite. Between a
     point and a doubtful or short streak, the higher score wins.
     """
     spans = segments[:, 1] - segments[:, 0]
@@ -29,7 +28,7 @@ def resolve_overlaps(
     if not (len(points) and len(streaks)):
         return keep
     # A doubtful streak's measured width is mostly that of what lies beside it.
-    widest = np.where(sure, np.minimum(np.abs(spans) / _LEAST_RATIO, _WIDEST), 1)
+    widest = np.where(confident, np.minimum(np.abs(spans) / _LEAST_RATIO, _WIDEST), 1)
     reach = np.fmin(radii, widest) + _MARGIN
     # Marks along each streak find the points near it, with no need to try every pair.
     counts = (np.abs(spans[streaks]) / _SPACING).astype(np.intp) + 1
@@ -42,7 +41,7 @@ def resolve_overlaps(
     along = (segments[point, 0] - segments[streak, 0]) / spans[streak]
     touching = np.abs((along - along.real.clip(0, 1)) * spans[streak]) < reach[streak]
     streak, point = streak[touching], point[touching]
-    wins = (sure[streak] & (np.abs(spans[streak]) > _SHORT)) | (scores[streak] > scores[point])
+    wins = (confident[streak] & (np.abs(spans[streak]) > _SHORT)) | (scores[streak] > scores[point])
     keep[streak[~wins]] = False
     keep[point[keep[streak]]] = False
     return keep

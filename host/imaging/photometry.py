@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..detections import Detection
-from ..inference.events import Floats
-from .cutouts import cut_out, sky_levels
+from .cutouts import cut_out
+from .geometry import Floats, Positions, from_columns
+from .sky import estimate_sky
 
-#: An object is measured in stamps of the first reach, and in the next ones while it overfills them.
+#: An object is measured in cutouts of the first reach, and in the next ones while it overfills them.
 _REACHES = (9, 18, 36)
-#: Apertures grow in this many rings to 2/3 of the reach. The sky is the rest of the stamp.
+#: Apertures grow in this many rings to 2/3 of the reach. The sky is the rest of the cut-out.
 _RINGS = 12
 _PLAIN_SNR = 3
 _PIXELS_AT_ONCE = 1 << 15
@@ -35,13 +36,13 @@ class Photometry:
         return np.asarray(radius * np.hypot(_NOISE_ERROR / snr, _NETWORK_ERROR))
 
 
-def segments_of(detections: list[Detection]) -> NDArray[np.complex128]:
-    """A row of two ends, as x + iy, for each. A point's are the same."""
+def segments_of(detections: list[Detection]) -> Positions:
+    """Return a row of two ends for each detection. A point's ends are the same."""
     rows = [(d.x, d.y) * 2 if d.x1 is None else (d.x1, d.y1, d.x2, d.y2) for d in detections]
-    return np.array(rows, np.float64).reshape(-1, 4).view(np.complex128)
+    return from_columns(np.array(rows, float).reshape(-1, 4))
 
 
-def measure(image: NDArray[Any], segments: NDArray[np.complex128]) -> Photometry:
+def measure(image: NDArray[Any], segments: Positions) -> Photometry:
     measured = np.full((3, len(segments)), np.nan)
     wide = np.arange(len(segments))
     for reach in _REACHES:
@@ -73,10 +74,10 @@ def _ring_width(reach: int) -> float:
     return reach * 2 / 3 / _RINGS
 
 
-def _growth(image: NDArray[Any], segments: NDArray[np.complex128], reach: int) -> tuple[Floats, Floats]:
+def _growth(image: NDArray[Any], segments: Positions, reach: int) -> tuple[Floats, Floats]:
     """For each segment and each ring, the light within that ring and its variance.
 
-    A long segment is cut into pieces that fit a stamp, so each has its own sky.
+    A long segment is cut into pieces that fit a cut-out, so each has its own sky.
     """
     widest = _ring_width(reach) * _RINGS
     starts, spans = segments[:, 0], segments[:, 1] - segments[:, 0]
@@ -91,7 +92,7 @@ def _growth(image: NDArray[Any], segments: NDArray[np.complex128], reach: int) -
     totals = np.zeros((2, len(segments), _RINGS))
     for part in np.array_split(np.arange(len(owners)), len(owners) * grid.size // _PIXELS_AT_ONCE + 1):
         owner = owners[part]
-        stamps = cut_out(image, places[part], reach).reshape(-1, grid.size)
+        cutouts = cut_out(image, places[part], reach).reshape(-1, grid.size)
         local = (np.rint(places[part]) - places[part]).astype(np.complex64)[:, None] + grid
         local *= directions[owner, None].conj().astype(np.complex64)
         along = local.real + np.float32(1e-3)  # no pixel may lie just between two pieces
@@ -100,13 +101,13 @@ def _growth(image: NDArray[Any], segments: NDArray[np.complex128], reach: int) -
         )
         beyond = along - np.minimum(np.maximum(along, before), after)
         rings = (np.sqrt(beyond**2 + local.imag**2) / _ring_width(reach)).astype(np.intp)
-        around = np.where(rings >= _RINGS, stamps, np.nan)
-        sky, noise = sky_levels(around)
-        inside = (rings < _RINGS) & (np.abs(along) < halves[part, None]) & ~np.isnan(stamps)
+        around = np.where(rings >= _RINGS, cutouts, np.nan)
+        sky, noise = estimate_sky(around)
+        inside = (rings < _RINGS) & (np.abs(along) < halves[part, None]) & ~np.isnan(cutouts)
         cells = (np.arange(len(part))[:, None] * _RINGS + rings)[inside]
         area, total = (
             np.bincount(cells, weights, len(part) * _RINGS).reshape(-1, _RINGS).cumsum(axis=1)
-            for weights in (None, stamps[inside])
+            for weights in (None, cutouts[inside])
         )
         sky_pixels = np.maximum(np.count_nonzero(around == around, axis=1), 1)[:, None]
         light, variance = total - area * sky[:, None], noise[:, None] ** 2 * area * (1 + area / sky_pixels)

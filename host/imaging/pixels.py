@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..errors import SkySieveError
 from .bayer import is_bayer, levelled
+from .sky import pixel_noise
 
 MAX_PIXELS = 1 << 28
 _TOP = np.iinfo(np.uint16).max
@@ -96,10 +97,7 @@ def _filled(array: NDArray[Any]) -> NDArray[Any]:
 
 def _rescaled(array: NDArray[Any]) -> NDArray[np.uint16]:
     rows = array[:: array.size // _SAMPLES + 1].astype(np.float64)
-    steps = np.abs(np.diff(rows.ravel()))
-    steps = steps[steps > 0]  # borders and filled regions have none
-    # The median step between Gaussian neighbours is 0.954 σ.
-    noise = float(np.median(steps)) / 0.954 if len(steps) else float(array.max()) - float(array.min()) or 1
+    noise = pixel_noise(rows) or float(array.max()) - float(array.min()) or 1
     # A border of zeros or a flag value far below the sky must not push the sky out of range.
     middle, darkest = np.percentile(rows, [75, 0.5])
     darkest = max(darkest, middle - noise * _TOP / _NOISE_COUNTS / 2)

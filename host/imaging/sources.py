@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..inference.events import Floats
 from .background import Map, despiked, sky_map
+from .geometry import Floats, Positions
 
 _LEAST_SIGMAS = 4
 #: So many of the brightest sources are measured, and an even sample of the rest.
 _BRIGHTEST, _SAMPLED = 128, 128
 #: These are in bins of 2×2 pixels. A cell gives one source at most.
-_CELL, _STAMP_REACH = 8, 4
+_CELL, _CUTOUT_REACH = 8, 4
 _ALONG = np.array([0, 1, 2, 3, 4, 5, 6, 8, 10, 12, 14, 17, 20, 24], np.float32)
 _ACROSS = _ALONG[:9]
 _MARGIN = int(_ALONG[-1]) + 1
@@ -26,8 +26,8 @@ class Sources:
     `places` and the unit `directions` are complex: x + iy. A source stands for `weights` like it.
     """
 
-    places: NDArray[np.complex128]
-    directions: NDArray[np.complex128]
+    places: Positions
+    directions: Positions
     lengths: Floats
     widths: Floats
     sigmas: Floats
@@ -78,21 +78,19 @@ def _peaks(sigmas: Map) -> NDArray[np.intp]:
     return peaks[np.sort(np.unique(cells, return_index=True)[1])]
 
 
-def _directions(sigmas: Map, peaks: NDArray[np.intp]) -> NDArray[np.complex128]:
+def _directions(sigmas: Map, peaks: NDArray[np.intp]) -> Positions:
     """Across the slopes around each peak, by the structure tensor."""
-    steps = np.arange(-_STAMP_REACH, _STAMP_REACH + 1)
-    stamps = sigmas.ravel()[peaks[:, None, None] + steps[:, None] * sigmas.shape[1] + steps]
+    steps = np.arange(-_CUTOUT_REACH, _CUTOUT_REACH + 1)
+    cutouts = sigmas.ravel()[peaks[:, None, None] + steps[:, None] * sigmas.shape[1] + steps]
     # A brighter neighbour must not outvote the source.
-    stamps = np.minimum(stamps, sigmas.ravel()[peaks, None, None])
+    cutouts = np.minimum(cutouts, sigmas.ravel()[peaks, None, None])
     # Roberts' cross, whose axes are turned by 45°.
-    falling, rising = stamps[:, 1:, 1:] - stamps[:, :-1, :-1], stamps[:, 1:, :-1] - stamps[:, :-1, 1:]
+    falling, rising = cutouts[:, 1:, 1:] - cutouts[:, :-1, :-1], cutouts[:, 1:, :-1] - cutouts[:, :-1, 1:]
     doubled = np.arctan2(2 * (falling * rising).sum(axis=(1, 2)), (falling**2 - rising**2).sum(axis=(1, 2)))
     return np.exp(1j * (doubled.astype(float) / 2 + 0.75 * np.pi))
 
 
-def _half_peak_reach(
-    sigmas: Map, places: NDArray[np.complex128], directions: NDArray[np.complex128], steps: Map
-) -> Floats:
+def _half_peak_reach(sigmas: Map, places: Positions, directions: Positions, steps: Map) -> Floats:
     """How far each source stays above half its peak, forwards and backwards."""
     rays = np.stack([directions, -directions])[..., None]
     x, y = (

@@ -1,4 +1,4 @@
-"""The light along straight lines of a frame, sampled without interpolation. Positions are complex: x + iy."""
+"""The light along straight lines of a frame, sampled without interpolation."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .cutouts import sky_levels
-from .lines import Complex
+from .geometry import Positions
+from .sky import estimate_sky
 
 Singles = NDArray[np.float32]
 
@@ -23,7 +23,7 @@ class Strips:
     less the sky, and zero outside the frame. `flanks` is the light beside the strip, on its brighter side.
     """
 
-    origins: Complex
+    origins: Positions
     along: Singles
     across: Singles
     light: Singles
@@ -33,7 +33,7 @@ class Strips:
 
     @classmethod
     def cut(
-        cls, image: NDArray[Any], centres: Complex, directions: Complex, steps: int, reach: int
+        cls, image: NDArray[Any], centres: Positions, directions: Positions, steps: int, reach: int
     ) -> "Strips":
         """`steps` is a multiple of BLOCK, and `reach` counts the pixels on each side, the sky's included."""
         is_flat = np.abs(directions.real) >= np.abs(directions.imag)
@@ -53,7 +53,7 @@ class Strips:
         beside = np.concatenate([pixels[..., :_FLANK], pixels[..., -_FLANK:]], axis=2)
         sky, noise = (
             np.nan_to_num(part).reshape(len(centres), -1).repeat(BLOCK, axis=1).astype(np.float32)
-            for part in sky_levels(beside.reshape(-1, BLOCK * 2 * _FLANK))
+            for part in estimate_sky(beside.reshape(-1, BLOCK * 2 * _FLANK))
         )
         pixels -= sky[..., None]
         pixels[~inside] = 0
@@ -66,7 +66,7 @@ class Strips:
             along.astype(np.float32),
             off_line + widths * offsets[_FLANK:-_FLANK].astype(np.float32),
             pixels[..., _FLANK:-_FLANK],
-            np.maximum(_sum(pixels[..., :_FLANK]), _sum(pixels[..., -_FLANK:])) / np.float32(_FLANK),
+            np.asarray(np.maximum(_sum(pixels[..., :_FLANK]), _sum(pixels[..., -_FLANK:])) / _FLANK),
             noise,
             inside[..., reach],
         )

@@ -7,13 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..inference.events import Floats
-from .geometry import frame_crossings
-from .lines import Complex, xy
-from .neighbours import Indices
+from .geometry import Floats, Indices, Mask, Positions, frame_crossings
 from .strips import BLOCK, Profiles, Strips
-
-Flags = NDArray[np.bool_]
 
 #: A trail is cut out with the first reach, and with the next while its σ is over a quarter of the reach.
 _REACHES = (8, 16, 32)
@@ -42,8 +37,8 @@ class Trails:
     `height` is the ridge's mean, in the image's units, `sigma` its width, and `gap` its longest dark part.
     """
 
-    ends: Complex
-    cut: Flags
+    ends: Positions
+    cut: Mask
     along_error: Floats
     across_error: Floats
     angle_error: Floats
@@ -56,11 +51,11 @@ class Trails:
         return np.asarray(np.abs(self.ends[:, 1] - self.ends[:, 0]))
 
     @property
-    def directions(self) -> Complex:
+    def directions(self) -> Positions:
         return np.asarray(np.exp(1j * np.angle(self.ends[:, 1] - self.ends[:, 0])))
 
 
-def fit_trails(image: NDArray[Any], ends: Complex, cut: Flags) -> Trails:
+def fit_trails(image: NDArray[Any], ends: Positions, cut: Mask) -> Trails:
     """Measure the trails that a network found between these `ends`.
 
     One that is too faint to measure keeps its place, and gets the network's usual errors.
@@ -142,7 +137,7 @@ def _fit_lines(image: NDArray[Any], trails: Trails, some: Indices, steps: int, r
     trails.angle_error[some] = (errors[:, 1] / (halves[:, 0] + 1))[lit]
 
 
-def _typical_height(strips: Strips, profiles: Profiles, inside: Flags) -> tuple[Floats, Flags]:
+def _typical_height(strips: Strips, profiles: Profiles, inside: Mask) -> tuple[Floats, Mask]:
     """Return a column of each ridge's mean height, and the steps that no star beside the ridge spoils."""
     smooth = _smoothed(profiles.height)
     clear = _is_clear(strips, smooth.clip(0))
@@ -155,7 +150,7 @@ def _typical_height(strips: Strips, profiles: Profiles, inside: Flags) -> tuple[
     return np.maximum(mean, 1e-3 * profiles.error.mean(axis=1, keepdims=True)), usable
 
 
-def _is_clear(strips: Strips, height: Floats) -> Flags:
+def _is_clear(strips: Strips, height: Floats) -> Mask:
     return np.asarray(strips.flanks < 2 * strips.noise + 0.3 * height)
 
 
@@ -213,7 +208,7 @@ def _fit_ends(image: NDArray[Any], trails: Trails, some: Indices, steps: int, re
     doubt = ~is_bright * (ends - guess[..., 0]) / 2
     variance += doubt**2 + fade**2 + gap**2 / 3 + _LEAST_END_ERROR**2
 
-    edges = np.transpose(frame_crossings(xy(strips.origins), xy(directions), image.shape)) * _SIGNS[:, 0]
+    edges = frame_crossings(strips.origins, directions, image.shape) * _SIGNS[:, 0]
     was_on_edge = trails.cut[some, None] & (edges - guess[..., 0] < _EDGE)
     on_edge = edges - ends < np.where(was_on_edge, _NETWORKS_EDGE, _EDGE)
     trails.cut[some] = (on_edge | (edges - ends < gap)).any(axis=1)
@@ -231,7 +226,7 @@ def _fold(values: NDArray[Any]) -> NDArray[Any]:
     return np.stack([values[:, middle - 1 :: -1], values[:, middle:]], axis=1)
 
 
-def _runs(flags: Flags) -> Indices:
+def _runs(flags: Mask) -> Indices:
     """Return at each step how many steps running, up to it, are set."""
     counts = flags.cumsum(axis=1)
     return np.asarray(counts - np.maximum.accumulate(counts * ~flags, axis=1))

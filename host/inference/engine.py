@@ -1,7 +1,8 @@
 """What every engine does, and how one is found by name."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache, partial
 from importlib.metadata import entry_points
 from typing import Any, Protocol
 
@@ -34,11 +35,30 @@ class Engine(Protocol):
     def close(self) -> None: ...
 
 
+@dataclass(frozen=True)
+class EngineChoice:
+    """`make` takes a bundle and returns an Engine. The `torch` engine's takes a checkpoint, and gives a Finder.
+
+    One with the `name` "fpga" is run as a board is, with one build at a time.
+    """
+
+    name: str
+    make: Callable[..., Any]
+
+
+def engine_named(name: str) -> EngineChoice:
+    """Return an installed engine, which is not imported until it is made."""
+    check_name("engine", name, sorted(_installed().names))
+    return EngineChoice(name, partial(open_engine, name))
+
+
 def open_engine(name: str, *model: Any, **options: Any) -> Any:
-    """An Engine, from a bundle. Only `torch` differs: it makes a whole Finder, from a checkpoint."""
-    engines = entry_points(group="skysieve.engines")
-    check_name("engine", name, sorted(engines.names))
     try:
-        return engines[name].load()(*model, **options)
+        return _installed()[name].load()(*model, **options)
     except ModuleNotFoundError as error:
         raise SkySieveError(f"the {name} engine needs {error.name}, which is not installed") from error
+
+
+@cache
+def _installed() -> Any:
+    return entry_points(group="skysieve.engines")

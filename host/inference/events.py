@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from ..imaging.geometry import Floats
 from .settings import PickerSettings
 
 EVENT_VALUES = 6
@@ -13,8 +14,6 @@ EVENT_VALUES = 6
 #: integers at that cell, the logit first; those past its last channel are zero.
 EVENT = np.dtype([("column", "<u2"), ("row", "<u2"), ("values", "<i2", (EVENT_VALUES,))])
 _INT16 = np.iinfo(np.int16)
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,28 +3,23 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..board.driver import Driver
-from ..board.fpga import built_bundle, on_board
-from ..board.frame_pool import FramePool
-from ..detections import Detection, Detections
+from ..detections import Detection, Detections, Finds
 from ..errors import SkySieveError
 from ..imaging.rgb import to_rgb
-from .bundle import SUFFIX, Bundle
+from .bundle import Bundle
 from .decode.boxes import BoxDecoder
 from .decode.points import PointDecoder
 from .decode.streaks import StreakDecoder
-from .engine import Engine, Tile, open_engine
+from .engine import Engine, Tile
 from .events import Floats, logit_threshold
 from .scales import LEAST_SHARE, default_scales, surest_scale
 from .tiling import Placement, place_tiles
 
-DEFAULT_MODEL = "fullres-lite"
 #: A scale is not tried if it leaves a side of the image shorter than this.
 _LEAST_SIDE = 16
 
@@ -49,7 +44,7 @@ class Decoder(Protocol):
     def pixels(self, image: ArrayLike) -> NDArray[np.uint16]: ...
 
     def least_score(self, threshold: float) -> float:
-        """Of the events that detections scoring `threshold` are made from."""
+        """Return the least score of an event that a detection with the score `threshold` may be made from."""
 
     def rows(self, events: NDArray[np.void]) -> Floats:
         """A row for each of a tile's events. It starts with x and y, and holds no other position."""
@@ -59,12 +54,12 @@ class Decoder(Protocol):
 
 
 class BundleFinder:
-    """Runs a bundle on an engine. With no `scale`, a model that finds boxes takes its own default."""
+    """Runs a bundle on the engine `runner`. With no `scale`, a model that finds boxes takes its own default."""
 
     def __init__(self, bundle: Bundle, engine: Engine, engine_name: str, scale: float | None = None) -> None:
         self.bundle, self.name, self.engine = bundle, bundle.name, engine_name
         self.finds, self.threshold = bundle.picker.finds, bundle.picker.default_threshold
-        self._engine = engine
+        self.runner = engine
         self._scales = default_scales(bundle.card) if scale is None else (scale,)
         self._decoders = [_decoder(bundle, each) for each in self._scales]
 
@@ -102,7 +97,7 @@ class BundleFinder:
                 waiting.append((np.shape(image)[:2], placements, decoder))
                 yield from (placement.cut(pixels, tile) for placement in placements)
 
-        results = self._engine.run(tiles(), logit_threshold(self.bundle.picker, least_score))
+        results = self.runner.run(tiles(), logit_threshold(self.bundle.picker, least_score))
         for first in results:
             shape, placements, decoder = waiting.popleft()
             found = list(chain([first], islice(results, len(placements) - 1)))
@@ -114,55 +109,15 @@ class BundleFinder:
             found_here = decoder.detections(np.concatenate(rows), shape, threshold)
             yield Detections(found_here, dropped, scale=self._scales[0])
 
-    def frame_pool(self, shape: tuple[int, int]) -> FramePool | None:
-        """None unless the engine's DMA can take such 16-bit frames as they are."""
-        fits = self.bundle.conditioner and shape == self.bundle.tile.shape
-        return self._engine.frame_pool() if fits and isinstance(self._engine, Driver) else None
-
     def close(self) -> None:
-        self._engine.close()
-
-
-def open_finder(
-    model: str | Path | Bundle | None,
-    *,
-    engine: str | None = None,
-    threshold: float | None = None,
-    scale: float | None = None,
-    device: str | None = None,
-) -> Finder:
-    """With no `engine`, it is torch for a checkpoint, and else the FPGA on a board and the CPU elsewhere."""
-    check_threshold(threshold)
-    is_checkpoint = str(model).endswith(".safetensors")
-    engine = engine or ("torch" if is_checkpoint else "fpga" if on_board() else "cpu")
-    finder: Finder
-    if engine == "torch":
-        if isinstance(model, Bundle) or str(model).endswith(SUFFIX):
-            raise SkySieveError("the torch engine runs a checkpoint or a shipped model, not a bundle")
-        finder = open_engine(engine, model or DEFAULT_MODEL, device=device, scale=scale)
-    elif is_checkpoint:
-        raise SkySieveError(f"{model}: a checkpoint runs on the torch engine, not on {engine}")
-    elif device not in (None, "cpu"):
-        raise SkySieveError(f"only the torch engine runs on {device}; give a checkpoint, or --engine torch")
-    else:
-        if not isinstance(model, Bundle):
-            model = built_bundle(model) if engine == "fpga" else Bundle.load(model or DEFAULT_MODEL)
-        finder = BundleFinder(model, open_engine(engine, model), engine, scale)
-    if threshold is not None:
-        finder.threshold = threshold
-    return finder
-
-
-def check_threshold(threshold: float | None) -> None:
-    if threshold is not None and not 0 <= threshold <= 1:
-        raise SkySieveError(f"the threshold must be from 0 to 1, not {threshold}")
+        self.runner.close()
 
 
 def _decoder(bundle: Bundle, scale: float) -> Decoder:
-    if bundle.picker.finds == "boxes":
+    if bundle.picker.finds == Finds.BOXES:
         return BoxDecoder(bundle, scale)
     if scale != 1:
         raise SkySieveError(
             f"only a model that finds boxes takes a scale, and {bundle.name} finds {bundle.picker.finds}"
         )
-    return StreakDecoder(bundle) if bundle.picker.finds == "streaks" else PointDecoder(bundle)
+    return StreakDecoder(bundle) if bundle.picker.finds == Finds.STREAKS else PointDecoder(bundle)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ..detections import Finds
 from ..errors import SkySieveError
 
 MIN_TILE_SIDE = 32
@@ -93,7 +94,7 @@ class PickerSettings:
     @property
     def peaks_only(self) -> bool:
         """A trail has no peak, and crowded boxes are too close for one each, so all their cells leave."""
-        return self.finds == "points"
+        return self.finds == Finds.POINTS
 
     @property
     def channels(self) -> int:

@@ -6,30 +6,29 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from ..astrometry.wcs import Turn
-from ..imaging.pixels import to_counts
+from ..imaging.pixels import checked_image, to_counts
 from .headers.header import Header
 
 #: What a reader yields for each frame. The function decodes it, and holds good until the next is yielded.
 Entries = Generator[tuple[Header, Callable[[], NDArray[Any]]], None, None]
+_NO_FILE = Path("the array")
 
 
 @dataclass(frozen=True)
 class Frame:
-    """`index` counts from 0 within the file. `image` is in the file's units, with any colour on a last axis.
-
-    `mark` is what a ledger keeps, to know the frame again after a restart. `turn` is set once the frame
-    is searched, if it shares a WCS with others.
-    """
+    """`index` counts from 0 within the file. `image` is in the file's units, with any colour on a last axis."""
 
     path: Path
     index: int
     image: NDArray[Any]
     header: Header
-    mark: tuple[int, ...] = ()
-    turn: Turn | None = None
+
+    @classmethod
+    def from_array(cls, image: ArrayLike) -> "Frame":
+        array = checked_image(image)
+        return cls(_NO_FILE, 0, array, Header((array.shape[0], array.shape[1])))
 
     @property
     def pixels(self) -> NDArray[np.uint16]:

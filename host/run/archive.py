@@ -1,71 +1,70 @@
 """`skysieve detect`: files in; rows, pictures and progress out."""
 
-import argparse
 from contextlib import AbstractContextManager, ExitStack, closing
-from functools import partial
 
-from ..board.fpga import on_board
+from ..config import ArchiveJob
 from ..errors import SkySieveError
 from ..files import refuse_existing, sole_writer
-from ..writers.preview import Previews
+from ..pipeline import Pipeline
+from ..stages.models import choose_engine
 from ..writers.suffixes import choose_format
 from .command import Interruption
 from .output import Output
 from .parallel import Workers, cluster_workers, local_workers
-from .plan import Part, frames_of, list_files, plan
+from .plan import Sequence, as_one_sequence, frames_of, list_files, plan
+from .previews import Previews
 from .progress import Progress
 from .recorder import Recorder
-from .threads import Inbox, Source, feed_part, run_pipeline
-from .work import FrameDetector, Work
+from .threads import Inbox, Source, feed_all, run_in_threads
 
 
-def run_archive(options: argparse.Namespace) -> int:
-    """Returns the exit status: 1 if any file or frame was not done in full."""
-    make_format, work = choose_format(options, live=False), Work.from_options(options)
+def run_archive(job: ArchiveJob) -> int:
+    """Return the exit status, which is 1 if any file or frame was not done in full."""
+    make_format, table = choose_format(job.outputs, live=False), job.outputs.table
     with ExitStack() as stack:
-        if options.out:
-            stack.enter_context(sole_writer(options.out))
-            refuse_existing(options.out, overwrite=options.overwrite)
-        if options.scheduler or options.jobs > 1:
-            workers = stack.enter_context(_workers(options, work))
-            description, classes = workers.describe()
-            search = workers.run
+        if table:
+            stack.enter_context(sole_writer(table))
+            refuse_existing(table, overwrite=job.outputs.overwrite)
+        searcher: Workers | Pipeline
+        if job.scheduler or job.processes > 1:
+            searcher = stack.enter_context(_workers(job))
+            description, classes = searcher.describe()
         else:
-            detector = stack.enter_context(closing(FrameDetector(work)))
-            description, classes = detector.description, detector.classes
-            search = partial(_search_here, detector)
-        output = Output(options.out, make_format(classes))
-        progress = stack.enter_context(closing(Progress(description, live=False, to_file=bool(options.out))))
-        files = list_files(options.paths, progress, recursive=options.recursive)
-        parts = plan(files, work.clock, by_time=work.link)
-        previews = options.preview and Previews(
-            options.preview, options.paths, overwrite=options.overwrite, recursive=options.recursive
+            searcher = stack.enter_context(
+                closing(Pipeline(job.config, keep_pixels=bool(job.outputs.previews)))
+            )
+            description, classes = searcher.models.description, searcher.models.classes
+        progress = stack.enter_context(closing(Progress(description, live=False, to_file=bool(table))))
+        files = list_files(job.paths, progress.fail, progress.pass_over, recursive=job.recursive)
+        sequences = plan(files, job.config)
+        previews = Previews.for_job(job, overwrite=job.outputs.overwrite, colour=bool(classes))
+        recorder = Recorder(
+            Output(table, make_format(classes)), progress, boxes=bool(classes), previews=previews
         )
-        recorder = Recorder(work, output, progress, boxes=bool(classes), previews=previews)
         with Interruption() as interruption, recorder.recording(interruption):
-            search(parts, recorder, progress, interruption)
+            if isinstance(searcher, Workers):
+                searcher.run(sequences, recorder, progress, interruption)
+            else:
+                run_in_threads(
+                    _source(sequences, searcher, progress), searcher, recorder, progress, interruption
+                )
     return interruption.status or int(progress.failed)
 
 
-def _workers(options: argparse.Namespace, work: Work) -> AbstractContextManager[Workers]:
-    if options.scheduler:
-        return cluster_workers(work, options.scheduler)
-    if options.engine == "fpga" or (not options.engine and on_board()):
+def _workers(job: ArchiveJob) -> AbstractContextManager[Workers]:
+    if job.scheduler:
+        return cluster_workers(job, job.scheduler)
+    if choose_engine(job.config).name == "fpga":
         raise SkySieveError("only one process can use the FPGA: leave out --jobs")
-    return local_workers(work, options.jobs)
+    return local_workers(job)
 
 
-def _search_here(
-    detector: FrameDetector,
-    parts: list[Part],
-    recorder: Recorder,
-    progress: Progress,
-    interruption: Interruption,
-) -> None:
+def _source(sequences: list[Sequence], pipeline: Pipeline, progress: Progress) -> Source:
     def feed(inbox: Inbox) -> None:
-        for done, part in enumerate(parts, 1):
-            progress.unread = len(parts) - done
-            if not feed_part(inbox, part, frames_of(part, progress.fail)):
+        for sequence in sequences:
+            records = pipeline.read(frames_of(progress.counting_off(sequence), progress.fail))
+            if not feed_all(inbox, as_one_sequence(records) if pipeline.config.link else records):
                 return
 
-    run_pipeline(Source(feed), detector, recorder, progress, interruption)
+    progress.unread = sum(map(len, sequences))
+    return Source(feed)

@@ -2,18 +2,12 @@
 
 import zlib
 from collections import deque
-from collections.abc import Iterable, Sequence
-from datetime import datetime, timezone
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import closing
 from pathlib import Path
-from typing import Any
 
-from numpy.typing import NDArray
-
-from ..io import Frame
-from ..io.headers.cards import Card
-from ..io.headers.header import Header
-from ..io.headers.stamps import ARRIVAL, UNSYNCHRONISED
-from ..io.live.clock import is_synchronised
+from ..io.live.arrival import Arrival, Missed
+from ..pipeline import Pipeline
 from .progress import Progress
 from .threads import Inbox
 
@@ -21,20 +15,39 @@ from .threads import Inbox
 class Arrivals:
     """Numbers go on from an earlier run's `marks`. A start with the same frame as that run is a replay.
 
-    A mark is the first frame's checksum and number, and the frame's own number.
+    A mark is the first frame's checksum and number, and the frame's own number. If it may `drop`, a frame
+    that finds the inbox full is counted and let go.
     """
 
-    def __init__(self, name: Path, marks: Iterable[Sequence[int]], progress: Progress, *, drop: bool) -> None:
-        self._name, self._progress, self._drop = name, progress, drop
+    def __init__(
+        self,
+        name: Path,
+        marks: Iterable[Sequence[int]],
+        pipeline: Pipeline,
+        progress: Progress,
+        *,
+        drop: bool,
+    ) -> None:
+        self._name, self._pipeline, self._progress, self._drop = name, pipeline, progress, drop
         last: Sequence[int] = next(iter(deque(marks, maxlen=1)), (-1, 0, -1))
         self._earlier_checksum, self._earlier_first, self._last_done = last
         self._start: tuple[int, int] | None = None
         self._index = self._last_done + 1
 
-    def add(self, inbox: Inbox, image: NDArray[Any], arrived: float) -> None:
-        """`arrived` is a Unix time."""
+    def feed(self, camera: Generator[Arrival | Missed, None, None], inbox: Inbox) -> None:
+        with closing(camera):
+            for event in camera:
+                if isinstance(event, Missed):
+                    self._index += event.count  # a dropped frame keeps its number
+                    self._progress.drop(event.cause, event.count)
+                else:
+                    self._add(event, inbox)
+                if inbox.closed:
+                    return
+
+    def _add(self, arrival: Arrival, inbox: Inbox) -> None:
         if not self._start:
-            checksum = zlib.crc32(image.tobytes())
+            checksum = zlib.crc32(arrival.image.tobytes())
             if checksum == self._earlier_checksum:
                 self._index = self._earlier_first
                 self._progress.say(
@@ -44,18 +57,9 @@ class Arrivals:
         index, self._index = self._index, self._index + 1
         if index <= self._last_done:
             return
-        stamp = Card(
-            ARRIVAL, datetime.fromtimestamp(arrived, timezone.utc).isoformat(timespec="microseconds")
-        )
-        doubt = {} if is_synchronised() else {UNSYNCHRONISED: Card(UNSYNCHRONISED, "True")}
-        header = Header((image.shape[0], image.shape[1]), {ARRIVAL: stamp, **doubt})
-        frame = Frame(self._name, index, image, header, (*self._start, index))
+        (record,) = self._pipeline.read([arrival.frame(self._name, index)])
+        record.mark = (*self._start, index)
         if not self._drop:
-            inbox.put(frame, image.nbytes)
-        elif not inbox.offer(frame, image.nbytes) and not inbox.closed:
+            inbox.put(record, arrival.image.nbytes)
+        elif not inbox.offer(record, arrival.image.nbytes) and not inbox.closed:
             self._progress.drop("they come faster than they can be searched")
-
-    def miss(self, cause: str, count: int = 1) -> None:
-        """A dropped frame keeps its number."""
-        self._index += count
-        self._progress.drop(cause, count)

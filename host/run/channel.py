@@ -9,7 +9,7 @@ Item = TypeVar("Item")
 
 #: A sixteenth of a PYNQ-Z2's memory.
 _MOST_BYTES = 32 << 20
-_MOST_ITEMS = 256
+MOST_ITEMS = 256
 
 
 class Channel(Generic[Item]):
@@ -70,4 +70,4 @@ class Channel(Generic[Item]):
             self._changed.notify_all()
 
     def _is_full(self) -> bool:
-        return self._bytes >= _MOST_BYTES or len(self._items) >= _MOST_ITEMS
+        return self._bytes >= _MOST_BYTES or len(self._items) >= MOST_ITEMS

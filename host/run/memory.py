@@ -5,18 +5,19 @@ import os
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import SkySieveError
+from ..errors import OnError, SkySieveError
 from ..io import Frame
-from ..io.headers.timing import Clock, Timing, frame_timing
+from ..io.headers.timing import Timing
+from ..pipeline import Pipeline
+from ..record import Record
 from .old_rows import OldRows
-from .plan import Part, frames_of
+from .plan import Part, as_one_sequence, frames_of
 
 #: A file's size and the time of its last change.
 Version = tuple[int, int]
@@ -36,9 +37,11 @@ class Memory:
     it is the last, and its key by name. `old_rows` is called if a mark is of format 1, which lacks that.
     """
 
-    def __init__(self, marks: Iterable[Sequence[int]], clock: Clock, old_rows: Callable[[], OldRows]) -> None:
+    def __init__(
+        self, marks: Iterable[Sequence[int]], pipeline: Pipeline, old_rows: Callable[[], OldRows]
+    ) -> None:
         self._frames: set[int] = set()
-        self._clock, has_old_marks = clock, False
+        self._pipeline, has_old_marks = pipeline, False
         missing: Counter[int] = Counter()
         for file, by_path, count, *by_name in marks:
             self._frames.update([by_path, *by_name])
@@ -51,23 +54,17 @@ class Memory:
         """Whether an earlier run finished the file, which need then not be read."""
         return bool(self._files) and _key(path.resolve(), version) in self._files
 
-    def new_frames(
-        self, part: Part, version: Version, on_error: Callable[[SkySieveError], None]
-    ) -> Iterator[Frame]:
-        """Those not seen before, marked."""
+    def new_records(self, part: Part, version: Version, on_error: OnError) -> Iterator[Record]:
+        """Yield a marked record for each of the part's frames that was not seen before."""
         path, failures = part.path.resolve(), list[SkySieveError]()
-        frames = frames_of(part, failures.append)
-        following = next(frames, None)
-        while frame := following:
-            following = next(frames, None)
-            timing, pixels = frame_timing(frame.header, self._clock), _checksum(frame.image)
+        for record in as_one_sequence(self._pipeline.read(frames_of([part], failures.append))):
+            frame, timing, pixels = record.frame, record.timing, _checksum(record.frame.image)
             by_path = _key(path, frame.index, pixels)
             by_name = _key(part.path.name, (frame.index, round(timing.middle or 0, 3)), pixels)
-            is_last = not (following or failures) and part.stop is None
+            is_last, record.ends_sequence = record.ends_sequence and not failures and part.stop is None, False
             if not ({by_path, by_name} & self._frames or self._is_old(path, frame, timing)):
-                yield replace(
-                    frame, mark=(_key(path, version), by_path, (frame.index + 1) * is_last, by_name)
-                )
+                record.mark = _key(path, version), by_path, (frame.index + 1) * is_last, by_name
+                yield record
                 self._frames.update([by_path, by_name])
         for failure in failures:
             on_error(failure)

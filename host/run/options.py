@@ -1,4 +1,4 @@
-"""The options that `skysieve detect`, `evaluate` and `stream.py` share."""
+"""The options that `skysieve detect`, `evaluate` and `stream.py` share, and the jobs that they make."""
 
 import argparse
 import math
@@ -6,8 +6,13 @@ import re
 from collections.abc import Callable
 from datetime import timedelta
 from pathlib import Path
+from typing import Any
 
+from ..config import ArchiveJob, Config, Outputs, StreamJob
+from ..errors import SkySieveError
 from ..io.headers.dates import zone_offset
+from ..io.headers.participants import Participants, catalogue_number, designator, station_number
+from ..io.headers.timing import Clock
 
 _LOOPBACK, _PORT = "127.0.0.1", 8642
 
@@ -72,6 +77,7 @@ def _add_detection_options(parser: argparse.ArgumentParser) -> None:
     formats = "a .csv, .ecsv, .jsonl, .reg, .tdm, .iod or .json (COCO) file (default: CSV on standard output)"
     add("--out", type=Path, metavar="FILE", help=formats)
     add("--preview", type=Path, metavar="DIR", help="write a marked picture of each frame")
+    add("--flagged", action="store_true", help="list what is flagged as no satellite too, with the reason")
     add("--overwrite", action="store_true", help="replace a table or pictures that exist")
 
     add = parser.add_argument_group("time").add_argument
@@ -98,6 +104,47 @@ def _add_detection_options(parser: argparse.ArgumentParser) -> None:
     add("--designator", metavar="1998-067A", help="its international designator")
     add("--time-error", type=_positive, metavar="SECONDS", help="for IOD (default: 0.1, or the stamp's step)")
     add("--position-error", type=_positive, metavar="ARCSEC", help="for IOD (default: each row's own)")
+
+
+def archive_job(options: argparse.Namespace) -> ArchiveJob:
+    return ArchiveJob(**_job_fields(options), processes=options.jobs, scheduler=options.scheduler)
+
+
+def stream_job(options: argparse.Namespace) -> StreamJob:
+    names = ("follow", "wcs_wait", "size", "pixel_format", "drop", "serve")
+    return StreamJob(**_job_fields(options), **{name: getattr(options, name) for name in names})
+
+
+def _job_fields(options: argparse.Namespace) -> dict[str, Any]:
+    names = ("model", "engine", "threshold", "scale", "device", "stars", "dark", "link", "flagged")
+    clock = Clock(
+        options.time_offset,
+        options.row_time,
+        options.exposure,
+        options.stamp,
+        options.utc_offset,
+        options.trust_clock,
+    )
+    errors = options.time_error, options.position_error
+    return {
+        "paths": options.paths,
+        "recursive": options.recursive,
+        "config": Config(**{name: getattr(options, name) for name in names}, clock=clock),
+        "outputs": Outputs(
+            options.out, options.preview, options.overwrite, _given_participants(options), *errors
+        ),
+    }
+
+
+def _given_participants(options: argparse.Namespace) -> Participants:
+    name, site = ((text or "").strip() for text in (options.object, options.site))
+    station = station_number(options.station or site)
+    if options.station and station is None:
+        raise SkySieveError(f"--station must be a number of up to four digits, not {options.station!r}")
+    launch = designator((options.designator or name).upper())
+    if options.designator and not launch:
+        raise SkySieveError(f"--designator must be like 1998-067A, not {options.designator!r}")
+    return Participants(site or None, station, (), name or options.designator, catalogue_number(name), launch)
 
 
 def _number(wanted: str, fits: Callable[[float], bool]) -> Callable[[str], float]:

@@ -8,8 +8,8 @@ from typing import BinaryIO
 
 from ..errors import SkySieveError
 from ..files import append_whole, partial_path
+from ..record import Record
 from ..writers.format import Format
-from ..writers.report import Report
 from .ledger import Ledger
 
 
@@ -34,11 +34,11 @@ class Output:
         """Whether an earlier file stays in place until this run has finished."""
         return self._partial is not None
 
-    def add(self, report: Report) -> None:
+    def add(self, record: Record) -> None:
         """The rows wait for `flush`."""
-        self._waiting.append(self.format.lines(report))
-        self._marks.append(report.mark)
-        self._track = max([self._track, *(row.found.track or 0 for row in report.rows)])
+        self._waiting.append(self.format.lines(record))
+        self._marks.append(record.mark)
+        self._track = max([self._track, *(row.found.track or 0 for row in record.rows)])
         self._has_frames = True
 
     def start(self) -> None:

@@ -1,4 +1,4 @@
-"""Shares the parts of an archive among processes or a Dask cluster, and keeps their order."""
+"""Shares an archive among processes or a Dask cluster, a sequence to a worker, and keeps its order."""
 
 import multiprocessing
 import os
@@ -9,44 +9,61 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ProcessPoolExecutor, wait
 from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from itertools import count
+from pathlib import Path
 from typing import Any
 
+from ..config import ArchiveJob, Config
 from ..errors import SkySieveError, needs_extra
+from ..pipeline import Pipeline
+from ..record import Record
+from ..writers.preview import marked_png, with_track_numbers
 from .command import Interruption, complain
-from .plan import Part, frames_of, split
+from .plan import Sequence, frames_of, split
 from .progress import Progress
-from .recorder import Recorder, Result
-from .work import FrameDetector, Work
+from .recorder import Recorder
 
-_CONNECT_SECONDS = 10
-#: Each thread of a worker keeps its own detector, for as long as one run lasts.
+CONNECT_SECONDS = 10
+#: Each thread of a worker keeps its own pipeline, for as long as one run lasts.
 _held = threading.local()
 
 
+@dataclass(frozen=True)
+class _Work:
+    """What every worker is told. Relative paths start from `base`, and `run` tells one run from another."""
+
+    config: Config
+    draws_previews: bool
+    base: Path = field(default_factory=Path.cwd)
+    run: uuid.UUID = field(default_factory=uuid.uuid4)
+
+
 class Workers:
-    """`size` gives how many parts can be worked on now. `losses` are the errors that mean a worker died."""
+    """`size` gives how many workers there are now. `losses` are the errors that mean that one died."""
 
     def __init__(
-        self, work: Work, pool: Executor, size: Callable[[], int], losses: tuple[type[Exception], ...]
+        self, job: ArchiveJob, pool: Executor, size: Callable[[], int], losses: tuple[type[Exception], ...]
     ) -> None:
-        self._work, self._pool, self._size, self._losses = work, pool, size, losses
-        self._run = uuid.uuid4().hex
+        self._pool, self._size, self._losses = pool, size, losses
+        self._work = _Work(job.config.with_full_paths(), bool(job.outputs.previews))
+        self._tracks = 0
 
     def describe(self) -> tuple[str, tuple[str, ...]]:
-        """The detector's description and classes. Asking every worker has them all load the model at once."""
-        asked = [self._pool.submit(_describe, self._run, self._work) for _ in range(max(self._size(), 1))]
+        """Return the models' description and classes. Asking every worker has them all load at once."""
+        asked = [self._pool.submit(_describe, self._work) for _ in range(max(self._size(), 1))]
         described: tuple[str, tuple[str, ...]] = self._result(asked[0], "loading the model")
         return described
 
     def run(
-        self, parts: list[Part], recorder: Recorder, progress: Progress, interruption: Interruption
+        self, sequences: list[Sequence], recorder: Recorder, progress: Progress, interruption: Interruption
     ) -> None:
-        pending: deque[tuple[Part, Future[Any]]] = deque()
-        pieces, window, broken = self._pieces(parts, progress), self._window(), None
-        progress.unread = len(parts)
+        pending: deque[tuple[Sequence, Future[Any]]] = deque()
+        pieces, window, broken = self._pieces(progress.counting_off(sequences)), self._window(), None
+        progress.unread = len(sequences)
         while not interruption.status:
             while len(pending) < window and (piece := next(pieces, None)):
-                pending.append((piece, self._pool.submit(_search, self._run, self._work, piece)))
+                pending.append((piece, self._pool.submit(_search, self._work, piece)))
             progress.queued = len(pending)
             progress.tick()
             if not pending:
@@ -54,26 +71,39 @@ class Workers:
             if not wait([pending[0][1]], timeout=0.2).done:
                 window = self._window()  # a cluster may have grown
                 continue
-            piece, future = pending.popleft()
-            results, problems, cut_off = self._result(future, f"working on {piece.path}")
+            (part, *_), future = pending.popleft()
+            records, problems, cut_off = self._result(future, f"working on {part.path}")
             # A serial run leaves a file at its first error.
-            if broken != (piece.path, piece.first):
+            follows_error = broken == (part.path, part.first)
+            if not follows_error:
                 for problem in problems:
                     progress.fail(problem)
-                for result in results:
-                    recorder.add(result)
-            broken = (piece.path, piece.stop) if cut_off or broken == (piece.path, piece.first) else None
-            recorder.add(piece)
+                for record in self._renumbered(records):
+                    recorder.add(record)
+            broken = (part.path, part.stop) if cut_off or follows_error else None
             recorder.flush()
+
+    def _renumbered(self, records: list[Record]) -> Iterator[Record]:
+        """A worker numbers each sequence's tracks from 1."""
+        earlier = self._tracks
+        for record in records:
+            if tracks := [row.found.track for row in record.rows if row.found.track]:
+                self._tracks = max(self._tracks, earlier + max(tracks))
+                record.rows = [
+                    replace(
+                        row, found=replace(row.found, track=row.found.track and earlier + row.found.track)
+                    )
+                    for row in record.rows
+                ]
+                record.preview = record.preview and with_track_numbers(record.preview, record.listed())
+            yield record
 
     def _window(self) -> int:
         return 2 * self._size() + 2
 
-    @staticmethod
-    def _pieces(parts: Iterable[Part], progress: Progress) -> Iterator[Part]:
-        for part in parts:
-            progress.unread -= 1
-            yield from split(part)
+    def _pieces(self, sequences: Iterable[Sequence]) -> Iterator[Sequence]:
+        for sequence in sequences:
+            yield from [sequence] if self._work.config.link else ([piece] for piece in split(*sequence))
 
     def _result(self, future: Future[Any], task: str) -> Any:
         try:
@@ -83,21 +113,24 @@ class Workers:
 
 
 @contextmanager
-def local_workers(work: Work, jobs: int) -> Iterator[Workers]:
+def local_workers(job: ArchiveJob) -> Iterator[Workers]:
+    others = set(multiprocessing.active_children())
     # A fork would copy ONNX Runtime's locks without its threads.
-    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _follow_parent)
+    pool = ProcessPoolExecutor(job.processes, multiprocessing.get_context("spawn"), _follow_parent)
     try:
-        yield Workers(work, pool, lambda: jobs, (BrokenExecutor,))
+        yield Workers(job, pool, lambda: job.processes, (BrokenExecutor,))
     finally:
+        for worker in set(multiprocessing.active_children()) - others:
+            worker.terminate()  # after Ctrl-C, one may have hours of its sequence left
         pool.shutdown(cancel_futures=True)
 
 
 @contextmanager
-def cluster_workers(work: Work, address: str) -> Iterator[Workers]:
+def cluster_workers(job: ArchiveJob, address: str) -> Iterator[Workers]:
     with needs_extra("dask", "--scheduler"):
         from distributed import Client, KilledWorker
     try:
-        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise SkySieveError(f"cannot reach a Dask scheduler at {address}: {error}") from error
     with client:
@@ -105,7 +138,7 @@ def cluster_workers(work: Work, address: str) -> Iterator[Workers]:
             complain(f"the cluster at {address} has no workers yet; waiting for one")
         pool = client.get_executor(pure=False)
         try:
-            yield Workers(work, pool, lambda: sum(client.nthreads().values()), (KilledWorker, CancelledError))
+            yield Workers(job, pool, lambda: sum(client.nthreads().values()), (KilledWorker, CancelledError))
         finally:
             pool.shutdown(wait=False)
 
@@ -121,21 +154,27 @@ def _follow_parent() -> None:
     threading.Thread(target=leave_with, args=[multiprocessing.parent_process()], daemon=True).start()
 
 
-def _detector(run: str, work: Work) -> FrameDetector:
-    if getattr(_held, "run", None) != run:
-        _held.detector, _held.run = FrameDetector(work), run
-    detector: FrameDetector = _held.detector
-    return detector
+def _pipeline(work: _Work) -> Pipeline:
+    if getattr(_held, "run", None) != work.run:
+        _held.pipeline, _held.run = Pipeline(work.config, keep_pixels=work.draws_previews), work.run
+    pipeline: Pipeline = _held.pipeline
+    return pipeline
 
 
-def _describe(run: str, work: Work) -> tuple[str, tuple[str, ...]]:
-    detector = _detector(run, work)
-    return detector.description, detector.classes
+def _describe(work: _Work) -> tuple[str, tuple[str, ...]]:
+    models = _pipeline(work).models
+    return models.description, models.classes
 
 
-def _search(run: str, work: Work, part: Part) -> tuple[list[Result], list[SkySieveError], bool]:
-    """The part's results and problems, and whether its file failed. Frames to link must go back whole."""
-    detector, problems, failures = _detector(run, work), list[SkySieveError](), list[SkySieveError]()
-    found = detector.detect(frames_of(part, failures.append, base=work.base), problems.append)
-    results = [pair if work.link else work.report(*pair, boxes=bool(detector.classes)) for pair in found]
-    return list(results), problems + failures, bool(failures)
+def _search(work: _Work, sequence: Sequence) -> tuple[list[Record], list[SkySieveError], bool]:
+    """Return the finished records with no pixels, the problems, and whether a file failed."""
+    pipeline, problems, failures = _pipeline(work), list[SkySieveError](), list[SkySieveError]()
+    pipeline.on_error, pipeline.link.track_numbers, records = problems.append, count(1), []
+    for record in pipeline.run(frames_of(sequence, failures.append, base=work.base)):
+        if work.draws_previews:
+            unnumbered = [replace(found, track=None) for found in record.listed()]
+            record.preview = marked_png(record.frame, unnumbered, colour=bool(pipeline.models.classes))
+        record.drop_pixels()
+        record.wcs = None
+        records.append(record)
+    return records, problems + failures, bool(failures)

@@ -1,94 +1,146 @@
-"""Which frames are read, in what order, and in what parts."""
+"""Which frames are read, in what order, and which of them must be searched together."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from ..errors import SkySieveError
+from ..config import Config
+from ..errors import OnError, SkySieveError
 from ..io import Frame, read_frames, read_headers
 from ..io.folders import image_files
+from ..io.headers.participants import read_participants
 from ..io.headers.timing import Clock, frame_timing
-from ..tracking.sequences import Camera, camera_of
-from .progress import Progress
+from ..record import Record
+from ..tracking.linker import CERTAIN_GAP
+from ..tracking.sequences import Camera, camera_of, target_of
 
-#: A larger file is shared among workers, in parts of about _PART_PIXELS.
-_LARGE_FILE = 1 << 22
-_PART_PIXELS = 1 << 22
+#: Frames that are not linked are shared among workers in parts of about this many pixels.
+PART_PIXELS = 1 << 22
 
 
 @dataclass(frozen=True)
 class Part:
-    """Frames from `first` to before `stop`, or to the end. The cameras in `ends` have no later frame."""
+    """A file's frames from `first` to before `stop`, or to its end."""
 
     path: Path
     first: int = 0
     stop: int | None = None
-    ends: tuple[Camera, ...] = ()
 
 
-def list_files(paths: Iterable[Path], progress: Progress, *, recursive: bool) -> list[Path]:
+#: Parts whose frames may be linked with each other, and with no others.
+Sequence = list[Part]
+
+
+def list_files(
+    paths: Iterable[Path], on_error: OnError, on_unread: Callable[[Path], None], *, recursive: bool
+) -> list[Path]:
     files = []
     for path in paths:
         try:
-            files += image_files(path, recursive=recursive, on_unread=progress.pass_over)
+            files += image_files(path, recursive=recursive, on_unread=on_unread)
         except SkySieveError as error:
-            progress.fail(error)
+            on_error(error)
     return files
 
 
-def frames_of(
-    part: Part, on_error: Callable[[SkySieveError], None], *, base: Path = Path()
-) -> Iterator[Frame]:
-    try:
-        yield from read_frames(part.path, part.first, part.stop, base=base)
-    except SkySieveError as error:
-        on_error(error)
+def frames_of(parts: Iterable[Part], on_error: OnError, *, base: Path = Path()) -> Iterator[Frame]:
+    """Yield the parts' frames. A file that fails is left there. Relative paths start from `base`."""
+    for part in parts:
+        try:
+            yield from read_frames(part.path, part.first, part.stop, base=base)
+        except SkySieveError as error:
+            on_error(error)
 
 
-def plan(files: Iterable[Path], clock: Clock, *, by_time: bool) -> list[Part]:
-    """If `by_time`, which takes a look at every header, frames with no time follow in the order given."""
-    if not by_time:
-        return [Part(path) for path in files]
-    runs = [run for path in files for run in _runs(path, clock)]
-    runs.sort(key=lambda run: (run[0] is None, run[0] or 0))
-    last = {camera: number for number, (_, cameras, _) in enumerate(runs) for camera in cameras}
-    return [
-        Part(part.path, part.first, part.stop, tuple(camera for camera in cameras if last[camera] == number))
-        for number, (_, cameras, part) in enumerate(runs)
-    ]
+def as_one_sequence(records: Iterator[Record]) -> Iterator[Record]:
+    """Yield the records, with the last marked as the end of a sequence."""
+    following = next(records, None)
+    while record := following:
+        following = next(records, None)
+        record.ends_sequence = following is None
+        yield record
+
+
+def plan(files: Iterable[Path], config: Config) -> list[Sequence]:
+    """Return the files' frames in sequences. To link them, it reads every header for its time and camera.
+
+    Sequences come in the order of their first times. Frames with no time follow, in the order given.
+    """
+    if not config.link:
+        return [[Part(path)] for path in files]
+    spans = [span for path in files for span in _spans(path, config.clock)]
+    spans.sort(key=lambda span: span.first_time)
+    # Cameras that share a file, as the sensors of a mosaic do, are read together.
+    groups: dict[Camera, frozenset[Camera]] = {}
+    for cameras in {span.cameras for span in spans}:
+        group = cameras.union(*(groups.get(camera, ()) for camera in cameras))
+        groups.update(dict.fromkeys(group, group))
+    sequences: list[Sequence] = []
+    latest: dict[frozenset[Camera], tuple[Sequence, float, object]] = {}
+    for span in spans:
+        group = groups[next(iter(span.cameras))] if span.cameras else span.cameras
+        sequence, last_time, target = latest.get(group, ([], -math.inf, None))
+        if (
+            not sequence
+            or span.first_time - last_time > CERTAIN_GAP
+            or (len(group) == 1 and span.targets[0] != target)
+        ):
+            sequences.append(sequence := [])
+        sequence.append(span.part)
+        latest[group] = sequence, max(last_time, span.last_time), span.targets[-1]
+    return sequences
 
 
 def split(part: Part) -> Iterator[Part]:
-    """Into parts that are small enough to send between processes."""
+    """Yield the part in pieces that several workers can share."""
     starts, pixels = [part.first], 0
     with suppress(SkySieveError, OSError):  # the worker will meet it too, and report it
         # A zipped file can only be read from its start.
-        if part.path.stat().st_size > _LARGE_FILE and part.path.suffix.lower() not in (".gz", ".bz2"):
+        if part.path.stat().st_size > PART_PIXELS and part.path.suffix.lower() not in (".gz", ".bz2"):
             for index, header in enumerate(read_headers(part.path, part.first, part.stop), part.first):
-                if pixels >= _PART_PIXELS:
+                if pixels >= PART_PIXELS:
                     starts.append(index)
                     pixels = 0
                 pixels += header.shape[0] * header.shape[1]
-    yield from (Part(part.path, first, stop) for first, stop in pairwise(starts))
-    yield Part(part.path, starts[-1], part.stop, part.ends)
+    yield from (Part(part.path, first, stop) for first, stop in pairwise([*starts, part.stop]))  # type: ignore[arg-type]
 
 
-def _runs(path: Path, clock: Clock) -> Iterator[tuple[float | None, list[Camera], Part]]:
-    """A file that is in time order is one run, with its first time. Any other is taken frame by frame."""
-    times: list[float | None] = []
-    cameras: dict[Camera, float | None] = {}
+@dataclass(frozen=True)
+class _Span:
+    """A part, with the times and targets of its first and last frames. With no time, they are infinite."""
+
+    part: Part
+    first_time: float
+    last_time: float
+    cameras: frozenset[Camera]
+    targets: tuple[object, object]
+
+
+def _spans(path: Path, clock: Clock) -> Iterator[_Span]:
+    """A file that is in time order is one span. Any other is taken frame by frame."""
+    times: list[float] = []
+    targets: list[object] = []
+    latest: dict[Camera, float] = {}
     in_order = True
     with suppress(SkySieveError):  # reading it will report this
         for header in read_headers(path):
-            time = frame_timing(header, clock).middle
-            camera = camera_of(path, header, timed=time is not None)
-            in_order &= (time or 0) >= (cameras.get(camera, time) or 0)
-            cameras[camera] = time
+            instant = frame_timing(header, clock).middle
+            camera, time = (
+                camera_of(path, header, timed=instant is not None),
+                math.inf if instant is None else instant,
+            )
+            in_order &= time >= latest.get(camera, time)
+            latest[camera] = time
             times.append(time)
+            targets.append(target_of(read_participants(header.cards)))
+    cameras = frozenset(latest)
     if in_order:
-        yield times[0] if times else None, list(cameras), Part(path)
+        times, targets = times or [math.inf], targets or [None]
+        yield _Span(Part(path), times[0], times[-1], cameras, (targets[0], targets[-1]))
         return
-    for index, time in enumerate(times):
-        yield time, list(cameras), Part(path, index, index + 1 if index + 1 < len(times) else None)
+    for index, (time, target) in enumerate(zip(times, targets, strict=True)):
+        part = Part(path, index, index + 1 if index + 1 < len(times) else None)
+        yield _Span(part, time, time, cameras, (target, target))

@@ -4,13 +4,17 @@ import sys
 import threading
 import time
 from collections import Counter, deque
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TypeVar
 
 from tqdm import tqdm
 
-from ..astrometry.shared_wcs import NO_WCS
-from ..writers.report import Report
+from ..astrometry.wcs import NO_WCS
+from ..record import Record
 from .command import complain
+
+Item = TypeVar("Item")
 
 #: Seconds. A terminal's line is redrawn at each sample, and a log gets a line for each window.
 _SAMPLE, _WINDOW = 0.5, 10
@@ -43,6 +47,17 @@ class Progress:
     def backlog(self) -> int:
         return self.unread + self.queued
 
+    def status(self) -> dict[str, float]:
+        """Return the counts, for the web page."""
+        counts = {"frames": self.frames, "detections": self.rows, "rate": round(self.rate, 2)}
+        return counts | {"backlog": self.backlog, "dropped": self.dropped}
+
+    def counting_off(self, parts: Iterable[Item]) -> Iterator[Item]:
+        """Yield the parts, and take each off the count of those `unread`."""
+        for part in parts:
+            self.unread -= 1
+            yield part
+
     def say(self, message: object) -> None:
         with self._lock, tqdm.external_write_mode(sys.stderr):
             complain(message)
@@ -71,24 +86,24 @@ class Progress:
             self.dropped, self.failed = self.dropped + count, True
             self.remark(f"dropping frames: {cause}")
 
-    def count(self, report: Report, *, say_gaps: bool) -> None:
-        self.frames, self.rows = self.frames + 1, self.rows + len(report.rows)
-        self._unsearched.update(report.unsearched)
-        for note in report.notes:
+    def count(self, record: Record, *, say_gaps: bool) -> None:
+        self.frames, self.rows = self.frames + 1, self.rows + len(record.rows)
+        self._unsearched.update(record.unsearched)
+        for note in record.detections.notes:
             if note not in self._notes:
-                self.say(f"{report.path}: {note}")
-        self._notes = frozenset(report.notes)
-        if report.lost_events:
+                self.say(f"{record.path}: {note}")
+        self._notes = frozenset(record.detections.notes)
+        if record.detections.dropped:
             self.fail(
-                f"{report.path}: frame {report.index} overflowed and lost {report.lost_events} events; "
+                f"{record.path}: frame {record.frame.index} overflowed and lost {record.detections.dropped} events; "
                 "raise --threshold"
             )
-        if say_gaps and report.timing.middle is None:
-            self._gap("time", report.path, report.timing.remark)
-        elif say_gaps and report.timing.remark:
-            self.remark(report.timing.remark)
-        if say_gaps and report.no_sky:
-            self._gap("sky position", report.path, "" if report.no_sky == NO_WCS else report.no_sky)
+        if say_gaps and record.timing.middle is None:
+            self._gap("time", record.path, record.timing.remark)
+        elif say_gaps and record.timing.remark:
+            self.remark(record.timing.remark)
+        if say_gaps and record.no_wcs:
+            self._gap("sky position", record.path, "" if record.no_wcs == NO_WCS else record.no_wcs)
 
     def tick(self) -> None:
         """Call it often."""

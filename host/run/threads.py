@@ -1,20 +1,18 @@
-"""Reading, computing and writing, each in its own thread."""
+"""Runs the pipeline with reading, computing and writing each in its own thread."""
 
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from ..io import Frame
+from ..pipeline import Pipeline
+from ..record import Record
 from .channel import Channel
 from .command import Interruption
-from .plan import Part
 from .progress import Progress
-from .recorder import Recorder, Result
-from .work import FrameDetector
+from .recorder import Recorder
 
-#: Frames, and after those of each part that ends a sequence, that part.
-Inbox = Channel[Frame | Part]
+Inbox = Channel[Record]
 #: Seconds that a thread waits before it looks up, and that finished rows may wait for others.
 _BEAT = 0.1
 
@@ -31,29 +29,22 @@ class Source:
     fleeting: bool = False
 
 
-def feed_part(inbox: Inbox, part: Part, frames: Iterable[Frame]) -> bool:
-    """Returns False once the inbox is closed."""
-    return all(inbox.put(frame, frame.image.nbytes) for frame in frames) and (
-        not part.ends or inbox.put(part, 0)
-    )
+def feed_all(channel: Inbox, records: Iterable[Record]) -> bool:
+    """Put each record in the channel, and return False as soon as that is closed."""
+    return all(channel.put(record, record.frame.image.nbytes) for record in records)
 
 
-def run_pipeline(
-    source: Source,
-    detector: FrameDetector,
-    recorder: Recorder,
-    progress: Progress,
-    interruption: Interruption,
+def run_in_threads(
+    source: Source, pipeline: Pipeline, recorder: Recorder, progress: Progress, interruption: Interruption
 ) -> None:
-    inbox, results = Inbox(), Channel[Result]()
+    inbox, finished = Inbox(), Inbox()
     errors: list[BaseException] = []
+    pipeline.on_error = progress.fail
 
-    def start(
-        stage: Callable[[], None], *channels: Channel[Frame | Part] | Channel[Result]
-    ) -> threading.Thread:
+    def start(work: Callable[[], None], *channels: Inbox) -> threading.Thread:
         def run() -> None:
             try:
-                stage()
+                work()
             except BaseException as error:
                 errors.append(error)
             finally:
@@ -65,47 +56,46 @@ def run_pipeline(
         return thread
 
     def write() -> None:
-        while results.wait(_BEAT):
+        while finished.wait(_BEAT):
             due = time.monotonic() + _BEAT
-            for result in results.take():
-                recorder.add(result)
+            for record in finished.take():
+                recorder.add(record)
                 if time.monotonic() > due:
                     break
-            progress.queued = len(inbox) + len(results)
-            if source.endless and not progress.backlog:
-                recorder.end_silent_sequences()
+            progress.queued = len(inbox) + len(finished)
             recorder.flush()
             progress.tick()
 
     def stopping() -> bool:
         if interruption.status:
             inbox.close()
-        return results.closed or bool(interruption.status and not source.fleeting)
+        return finished.closed or bool(interruption.status and not source.fleeting)
 
-    def waiting_frames() -> Iterator[Frame]:
+    def waiting() -> Iterator[Record]:
         """It ends when none is waiting, or the FPGA's read-ahead would hold rows back."""
-        for item in inbox.take():
-            if isinstance(item, Part):
-                ended.append(item)
-                return
-            yield item
+        for record in inbox.take():
+            yield record
             if stopping():
                 return
 
-    reader, writer = start(lambda: source.feed(inbox), inbox), start(write, inbox, results)
+    def pass_on(records: Iterable[Record]) -> None:
+        for record in records:  # all are taken, so that the engine is left with none in flight
+            finished.put(record, record.frame.image.nbytes)
+
+    reader, writer = start(lambda: source.feed(inbox), inbox), start(write, inbox, finished)
     try:
         while inbox.wait(_BEAT) and not stopping():
-            ended: list[Part] = []
-            if len(inbox):
-                for frame, detections in detector.detect(waiting_frames(), progress.fail):
-                    results.put((frame, detections), frame.image.nbytes)
-            for part in ended:
-                results.put(part, 0)
+            pass_on(pipeline.process(waiting()))
+            if source.endless and not (progress.unread or len(inbox)):
+                pass_on(pipeline.finish(only_silent=True))
     finally:
         inbox.close()
-        results.close()
-        writer.join()
-        reader.join(_BEAT if source.fleeting else None)
-        progress.queued = len(inbox)
+        try:
+            pass_on(pipeline.finish())
+        finally:
+            finished.close()
+            writer.join()
+            reader.join(_BEAT if source.fleeting else None)
+            progress.queued = len(inbox)
     if errors:
         raise errors[0]

@@ -3,21 +3,21 @@
 import os
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import chain, takewhile
 from pathlib import Path
 
 from ..astrometry.wcs import solution_files
+from ..config import StreamJob
 from ..errors import SkySieveError
 from ..io.folders import is_preview, natural_order, scan
 from ..io.live.unfinished import unfinished
 from .memory import Memory, Version, version_of
-from .plan import Part, list_files, plan
+from .plan import Part, as_one_sequence, list_files, plan
 from .progress import Progress
-from .threads import Inbox, feed_part
-from .work import Work
+from .threads import Inbox, feed_all
 
 #: Seconds for which a file must not change: before it is read; before it is reported, if it cannot be
 #: read; and before it is read in spite of signs that it is unfinished.
@@ -40,34 +40,30 @@ class _Sighting:
 
 
 class FileSource:
-    def __init__(
-        self,
-        paths: Sequence[Path],
-        work: Work,
-        memory: Memory,
-        progress: Progress,
-        *,
-        recursive: bool,
-        wcs_wait: float,
-    ) -> None:
-        self._paths, self._work, self._memory, self._progress = paths, work, memory, progress
-        self._recursive, self._wcs_wait = recursive, wcs_wait
+    def __init__(self, job: StreamJob, memory: Memory, progress: Progress) -> None:
+        self._paths, self._config, self._memory, self._progress = job.paths, job.config, memory, progress
+        self._recursive, self._wcs_wait = job.recursive, job.wcs_wait
         self._done: dict[str, Version] = {}
         self._waiting: dict[str, _Sighting] = {}
-        self._folders = set(filter(Path.is_dir, paths))
+        self._folders = set(filter(Path.is_dir, job.paths))
         self._missing: set[Path] = set()
         self._queue: deque[tuple[Part, _Sighting]] = deque()
 
     def feed_once(self, inbox: Inbox) -> None:
-        files = list_files(self._paths, self._progress, recursive=self._recursive)
+        files = list_files(
+            self._paths, self._progress.fail, self._progress.pass_over, recursive=self._recursive
+        )
         versions = {path: _version(path) for path in files}
         files = [path for path in files if not self._memory.is_done(path, versions[path])]
-        parts = plan(files, self._work.clock, by_time=self._work.link)
-        for done, part in enumerate(parts, 1):
-            self._progress.unread = len(parts) - done
-            if not feed_part(
-                inbox, part, self._memory.new_frames(part, versions[part.path], self._progress.fail)
-            ):
+        sequences = plan(files, self._config)
+        self._progress.unread = sum(map(len, sequences))
+        for sequence in sequences:
+            records = (
+                record
+                for part in self._progress.counting_off(sequence)
+                for record in self._memory.new_records(part, versions[part.path], self._progress.fail)
+            )
+            if not feed_all(inbox, as_one_sequence(records) if self._config.link else records):
                 return
 
     def follow(self, inbox: Inbox) -> None:
@@ -152,21 +148,19 @@ class FileSource:
             if age >= self._wcs_wait or any(map(_has_settled, solution_files(Path(name)))):
                 still[Path(name)] = sighting
         held = unfinished(path for path, sighting in still.items() if now - sighting.since < PATIENCE)
-        for part in plan(
-            sorted(still.keys() - held, key=natural_order), self._work.clock, by_time=self._work.link
-        ):
+        # More frames may come from any camera, so no sequence is marked as ended.
+        for part in chain.from_iterable(plan(sorted(still.keys() - held, key=natural_order), self._config)):
             still[part.path].queued = True
-            # More frames may come from any camera, so no part ends a sequence.
-            self._queue.append((Part(part.path, part.first, part.stop), still[part.path]))
+            self._queue.append((part, still[part.path]))
 
     def _read(self, inbox: Inbox, part: Part, sighting: _Sighting) -> None:
         def unchanged(_: object = None) -> bool:
             return _version(part.path) == sighting.version
 
         problems: list[SkySieveError] = []
-        frames = self._memory.new_frames(part, sighting.version, problems.append)
+        records = self._memory.new_records(part, sighting.version, problems.append)
         # If it has changed, the next look finds it again.
-        if not (unchanged() and feed_part(inbox, part, takewhile(unchanged, frames)) and unchanged()):
+        if not (unchanged() and feed_all(inbox, takewhile(unchanged, records)) and unchanged()):
             return
         if problems:
             sighting.problem = problems[0]

@@ -1,93 +1,148 @@
-"""Which models run on a frame, given how its stars look."""
+"""Opens the models that a configuration asks for, on an engine that is chosen once."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ..astrometry.tracking_mode import POINTS, TRAILS
-from ..board.build_folder import builds_at_hand
-from ..board.fpga import BuiltBundle, on_board
-from ..inference.bundle import Bundle
-from ..inference.finder import DEFAULT_MODEL, Finder, check_threshold, open_finder
+import numpy as np
+from numpy.typing import NDArray
 
-#: What runs when no model is named.
-DEFAULT_MODELS = {"points": DEFAULT_MODEL, "streaks": "s3od-streaks"}
+from ..board.build_folder import builds_at_hand
+from ..board.driver import Driver
+from ..board.fpga import BuiltBundle, built_bundle, on_board
+from ..config import Config
+from ..detections import Finds, TrackingMode
+from ..errors import SkySieveError
+from ..inference.bundle import SUFFIX, Bundle
+from ..inference.engine import EngineChoice, engine_named
+from ..inference.finder import BundleFinder, Finder
+
+DEFAULT_MODELS = {Finds.POINTS: "fullres-lite", Finds.STREAKS: "s3od-streaks"}
 #: The threshold for linking, as a share of the model's own.
-_LINK_SHARES = {"points": 0.3, "streaks": 0.5, "boxes": 1}
+_LINK_SHARES = {Finds.POINTS: 0.3, Finds.STREAKS: 0.5, Finds.BOXES: 1}
+
+
+def choose_engine(config: Config) -> EngineChoice:
+    if isinstance(config.engine, EngineChoice):
+        return config.engine
+    return engine_named(
+        config.engine or ("torch" if _is_checkpoint(config) else "fpga" if on_board() else "cpu")
+    )
+
+
+def open_finder(model: str | Path | Bundle | None, **options: Any) -> Finder:
+    """Return one model on its engine, with none of the other stages. `options` are those of Config."""
+    return _open(Config(model, **options)).finder
 
 
 @dataclass(frozen=True)
 class Model:
-    """An open finder. Scores from `own_threshold` up are ones that it would report by default."""
+    """An open finder, and the threshold that it has when nothing changes it."""
 
     finder: Finder
-    own_threshold: float
+    default_threshold: float
 
 
-@dataclass(frozen=True)
-class Settings:
-    threshold: float | None
-    link: bool
-    #: The rest of what `open_finder` takes.
-    options: dict[str, Any]
+def _is_checkpoint(config: Config) -> bool:
+    return str(config.model).endswith(".safetensors")
 
-    def open(self, model: str | Path | Bundle | None) -> Model:
-        finder = open_finder(model, **self.options)
-        own = finder.threshold
-        if self.threshold is not None:
-            finder.threshold = self.threshold
-        elif self.link:
-            finder.threshold = own * _LINK_SHARES[finder.finds]
-        return Model(finder, own)
+
+def _open(config: Config) -> Model:
+    engine, model, default = choose_engine(config), config.model, DEFAULT_MODELS[Finds.POINTS]
+    finder: Finder
+    if engine.name == "torch":
+        if isinstance(model, Bundle) or str(model).endswith(SUFFIX):
+            raise SkySieveError("the torch engine runs a checkpoint or a shipped model, not a bundle")
+        finder = engine.make(model or default, device=config.device, scale=config.scale)
+    elif _is_checkpoint(config):
+        raise SkySieveError(f"{model}: a checkpoint runs on the torch engine, not on {engine.name}")
+    elif config.device not in (None, "cpu"):
+        raise SkySieveError(
+            f"only the torch engine runs on {config.device}; give a checkpoint, or --engine torch"
+        )
+    else:
+        if not isinstance(model, Bundle):
+            model = built_bundle(model) if engine.name == "fpga" else Bundle.load(model or default)
+        finder = BundleFinder(model, engine.make(model), engine.name, config.scale)
+    own = finder.threshold
+    if config.threshold is not None:
+        finder.threshold = config.threshold
+    elif config.link:
+        finder.threshold = own * _LINK_SHARES[Finds(finder.finds)]
+    return Model(finder, own)
 
 
 class ModelSet:
-    """Models that are all open at once. `finds` are the kinds of thing that it has a model for."""
+    """Models that are all `loaded` at once. `finds` are the kinds of object that it has a model for.
 
-    def __init__(self, models: list[Model]) -> None:
-        self.models = models
-        self.finds = {model.finder.finds for model in models}
+    `hashes` has the start of each model's hash by its name, and `classes` are a box model's.
+    """
 
-    def choose(self, look: str | None) -> tuple[str, ...]:
-        """What to look for among such stars. It loads nothing, as earlier frames may be in flight."""
-        return tuple(sorted(self.finds - {"points"} if look == POINTS else self.finds))
+    def __init__(self, loaded: list[Model]) -> None:
+        self.loaded, finders = loaded, [model.finder for model in loaded]
+        bundles = [finder.bundle for finder in finders if isinstance(finder, BundleFinder)]
+        self.finds = {Finds(finder.finds) for finder in finders}
+        self.engine, self.names = finders[0].engine, " and ".join(finder.name for finder in finders)
+        self.hashes = {bundle.name: bundle.hash[:16] for bundle in bundles}
+        self.classes = bundles[0].picker.classes if bundles else ()
+        thresholds = " and ".join(f"{finder.threshold:g}" for finder in finders)
+        self.description = f"{self.names} on the {self.engine} engine, threshold {thresholds}"
 
-    def ready(self, finds: tuple[str, ...]) -> list[Model]:
-        return [model for model in self.models if model.finder.finds in finds]
+    def choose(self, mode: TrackingMode | None) -> tuple[Finds, ...]:
+        """Return what to look for in this tracking mode. It loads nothing, as frames may be in flight."""
+        return tuple(sorted(self.finds - {Finds.POINTS} if mode is TrackingMode.SIDEREAL else self.finds))
 
-    def notes(self, look: str | None) -> list[str]:
+    def ready(self, finds: tuple[Finds, ...]) -> list[Model]:
+        return [model for model in self.loaded if model.finder.finds in finds]
+
+    def notes(self, mode: TrackingMode | None) -> list[str]:
         return []
 
+    def frame_maker(self, shape: tuple[int, int]) -> Callable[[], NDArray[np.uint16]]:
+        """Return a function, for any thread, that gives an empty frame to fill and then to search.
+
+        On a board, a frame of the build's own size lies in the DMA's memory, and so is never copied.
+        """
+        finder = self.loaded[0].finder
+        fits = (
+            isinstance(finder, BundleFinder)
+            and finder.bundle.conditioner
+            and shape == finder.bundle.tile.shape
+        )
+        if fits and isinstance(driver := getattr(finder, "runner", None), Driver):
+            return driver.frame_pool().lend
+        return lambda: np.empty(shape, np.uint16)
+
     def close(self) -> None:
-        for model in self.models:
+        for model in self.loaded:
             model.finder.close()
 
 
 class BoardModelSet(ModelSet):
-    """The fabric holds one build, so this loads the one that suits the stars."""
+    """The fabric holds one build, so this loads the one that suits the tracking mode."""
 
-    def __init__(self, builds: dict[str, BuiltBundle], settings: Settings, look: str | None) -> None:
-        self._builds, self._settings = builds, settings
-        self.models, self.finds = [], set(builds)
-        self._chosen = next(iter(builds))
-        self.choose(look)
-        self.ready((self._chosen,))
+    def __init__(self, builds: dict[Finds, BuiltBundle], config: Config) -> None:
+        self._builds, self._config, self._chosen = builds, config, next(iter(builds))
+        self.choose(config.tracking_mode)
+        super().__init__([_open(replace(config, model=builds[self._chosen]))])
+        self.finds, self.hashes = set(builds), {bundle.name: bundle.hash[:16] for bundle in builds.values()}
 
-    def choose(self, look: str | None) -> tuple[str, ...]:
-        # Under cloud no stars show, and the mount has most likely not changed its ways.
-        if look and _suited(look) in self._builds:
-            self._chosen = _suited(look)
-        return () if (look, self._chosen) == (POINTS, "points") else (self._chosen,)
+    def choose(self, mode: TrackingMode | None) -> tuple[Finds, ...]:
+        # Under cloud no stars show, and the mount has most likely not changed its mode.
+        if mode and _suited(mode) in self._builds:
+            self._chosen = _suited(mode)
+        return () if (mode, self._chosen) == (TrackingMode.SIDEREAL, Finds.POINTS) else (self._chosen,)
 
-    def ready(self, finds: tuple[str, ...]) -> list[Model]:
+    def ready(self, finds: tuple[Finds, ...]) -> list[Model]:
         if finds and not super().ready(finds):
             self.close()
-            self.models = []  # in case the next one fails to load
-            self.models = [self._settings.open(self._builds[finds[0]])]
+            self.loaded = []  # in case the next one fails to load
+            self.loaded = [_open(replace(self._config, model=self._builds[finds[0]]))]
         return super().ready(finds)
 
-    def notes(self, look: str | None) -> list[str]:
-        if look and (wanted := _suited(look)) not in self._builds:
+    def notes(self, mode: TrackingMode | None) -> list[str]:
+        if mode and (wanted := _suited(mode)) not in self._builds:
             name = DEFAULT_MODELS[wanted]
             return [
                 f"{wanted} are NOT being looked for, as no build of {name} is at hand: "
@@ -97,31 +152,31 @@ class BoardModelSet(ModelSet):
         return [f"the board runs {bundle.name}, from {bundle.build.path}, which finds only {self._chosen}"]
 
 
-def open_models(model: str | Path | Bundle | None, settings: Settings, look: str | None) -> ModelSet:
-    """`look` is how the stars are known to look, if they are."""
-    check_threshold(settings.threshold)
-    if model is not None:
-        return ModelSet([settings.open(model)])
-    if (settings.options["engine"] or ("fpga" if on_board() else None)) == "fpga":
+def open_models(config: Config) -> ModelSet:
+    engine = choose_engine(config)
+    config = replace(config, engine=engine)
+    if config.model is not None:
+        return ModelSet([_open(config)])
+    if engine.name == "fpga":
         builds = _sky_builds()
-        return BoardModelSet(builds, settings, look) if builds else ModelSet([settings.open(None)])
-    wanted = [name for finds, name in DEFAULT_MODELS.items() if (finds, look) != ("points", POINTS)]
-    return ModelSet([settings.open(name) for name in wanted])
+        return BoardModelSet(builds, config) if builds else ModelSet([_open(config)])
+    wanted = [Finds.STREAKS] if config.tracking_mode is TrackingMode.SIDEREAL else list(DEFAULT_MODELS)
+    return ModelSet([_open(replace(config, model=DEFAULT_MODELS[finds])) for finds in wanted])
 
 
-def _suited(look: str) -> str:
-    return "points" if look == TRAILS else "streaks"
+def _suited(mode: TrackingMode) -> Finds:
+    return Finds.STREAKS if mode is TrackingMode.SIDEREAL else Finds.POINTS
 
 
-def _sky_builds() -> dict[str, BuiltBundle]:
-    """The nearest build that finds points and the nearest that finds streaks, for the nearest one's board."""
+def _sky_builds() -> dict[Finds, BuiltBundle]:
+    """Return the nearest build that finds points and the nearest that finds streaks, for one board."""
     builds = builds_at_hand()
-    bundles: dict[str, BuiltBundle] = {}
+    bundles: dict[Finds, BuiltBundle] = {}
     for build in builds:
         if build.board == builds[0].board:
             bundle = BuiltBundle.read(build)
-            bundles.setdefault(bundle.picker.finds, bundle)
+            bundles.setdefault(Finds(bundle.picker.finds), bundle)
     # Someone who stands in the build of a box model is not looking at the sky.
-    if next(iter(bundles), None) == "boxes" and builds[0].path == Path.cwd().resolve():
+    if next(iter(bundles), None) is Finds.BOXES and builds[0].path == Path.cwd().resolve():
         return {}
     return {finds: bundle for finds, bundle in bundles.items() if finds in DEFAULT_MODELS}

@@ -8,43 +8,41 @@ from functools import cached_property
 from typing import Generic, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from ..astrometry.shifts import formation_shift, star_map, star_shift
-from ..detections import Detection, Detections
+from ..detections import Detection, Detections, Flag, Kind
 from ..imaging.background import Map
+from ..imaging.geometry import Floats, Positions
 from ..imaging.hot_pixels import is_hot, peak_shapes
 from ..imaging.photometry import segments_of
-from ..imaging.pixels import to_counts
-from ..inference.events import Floats
-from .tracklets import LEAST_MEMBERS, Places, Sightings, find_tracklets
+from .tracklets import LEAST_MEMBERS, Sightings, find_tracklets
 
 Key = TypeVar("Key")
 
 #: A tracklet spans this many frames at most. Longer tracks are chains of tracklets.
 WINDOW = 5
-#: A sure point with no track stays if its SNR reaches this, as a glint may show in one frame only.
+#: A confident point with no track stays if its SNR reaches this, as a glint may show in one frame only.
 LONE_SNR = 10
-_KINDS = ("point", "streak")
 #: What moves less than this over a tracklet, in pixels, is at rest.
 _REST = 1.5
 #: Noise on a faint star's trail peaks at another place along it in each frame.
 _STAR_SLIP = 7.0
 #: A gap is this many times the usual interval between frames. In seconds, it is also over the first of
 #: these, and any interval over the second is one.
-_GAP_INTERVALS, _LEAST_GAP, _CERTAIN_GAP = 4.5, 10, 480
+_GAP_INTERVALS, _LEAST_GAP, CERTAIN_GAP = 4.5, 10, 480
 
 
 @dataclass(eq=False)
 class _Track:
-    """A `spurious` one holds a hot pixel's or a faint star's detections, so that no other takes them."""
+    """One with a `flag` holds a hot pixel's or a faint star's detections, so that no other takes them."""
 
-    spurious: bool
+    flag: Flag | None
     number: int | None = None
 
 
 @dataclass(eq=False)
-class _Frame(Generic[Key]):
+class _Held(Generic[Key]):
     """`rows` are the indices, in `detections`, of each kind's `sightings`.
 
     `shifts` say how far each reference moved since the frame before.
@@ -53,16 +51,16 @@ class _Frame(Generic[Key]):
     key: Key
     time: float | None
     detections: Detections
-    places: Places
-    rows: dict[str, list[int]]
-    sightings: dict[str, Sightings]
+    places: Positions
+    rows: dict[Kind, list[int]]
+    sightings: dict[Kind, Sightings]
     shapes: Floats
     shifts: dict[str, complex | None] = field(default_factory=dict)
     nudged: bool = False
 
 
 #: A frame, and the index of one of its detections.
-_Member = tuple[_Frame, int]
+_Member = tuple[_Held, int]
 
 
 @dataclass(frozen=True)
@@ -74,20 +72,20 @@ class _Tracklet:
     star_drift: complex | None
 
     @cached_property
-    def spurious(self) -> bool:
+    def flag(self) -> Flag | None:
         detections = [frame.detections[row] for frame, row in self.members]
         places = np.array([frame.places[row] for frame, row in self.members])
-        mostly_sure = sum(found.sure for found in detections) > len(detections) / 2
+        mostly_confident = sum(found.confident for found in detections) > len(detections) / 2
         step = places[-1] - places[0]
-        if self.star_drift is not None and abs(step - self.star_drift) < _STAR_SLIP and not mostly_sure:
-            return True
+        if self.star_drift is not None and abs(step - self.star_drift) < _STAR_SLIP and not mostly_confident:
+            return Flag.STAR
         if np.abs(places - places.mean()).max() > _REST:
-            return False
+            return None
         # A streak that stays where it is has not moved as it must have done to trail.
-        if detections[0].kind == "streak":
-            return True
+        if detections[0].kind == Kind.STREAK:
+            return Flag.STATIONARY
         shapes = np.array([frame.shapes[row] for frame, row in self.members])
-        return is_hot(shapes, places, benefit_sigmas=2 if mostly_sure else 0)
+        return Flag.HOT_PIXEL if is_hot(shapes, places, benefit_sigmas=2 if mostly_confident else 0) else None
 
 
 class Linker(Generic[Key]):
@@ -106,34 +104,39 @@ class Linker(Generic[Key]):
 
     def __init__(self, track_numbers: Iterator[int] | None = None) -> None:
         self._numbers = itertools.count(1) if track_numbers is None else track_numbers
-        self._frames: deque[_Frame[Key]] = deque()
+        self._frames: deque[_Held[Key]] = deque()
         self._tracklets: list[_Tracklet] = []
         self._tracks: dict[_Member, _Track] = {}
         self._stars: Map | None = None
         self._shape: tuple[int, ...] = ()
 
     def add(
-        self, key: Key, time: float | None, image: ArrayLike, detections: Detections, *, nudged: bool = False
+        self,
+        key: Key,
+        time: float | None,
+        pixels: NDArray[np.uint16],
+        detections: Detections,
+        *,
+        nudged: bool = False,
     ) -> list[tuple[Key, Detections]]:
-        """Return the frames that are now settled, with tracks numbered and lone false alarms gone.
+        """Return the frames that are now settled, with tracks numbered and lone false alarms flagged.
 
         If the mount was `nudged` since the last frame, an object is not known by its place on the sensor.
         """
-        pixels = to_counts(image)
         intervals = np.diff(np.array([*(frame.time for frame in self._frames), time], float))
         breaks = len(intervals) and (intervals[-1] < 0 or _is_gap(intervals, -1))
         settled = self.finish() if breaks or pixels.shape != self._shape else []
         frame = _new_frame(key, time, pixels, detections)
         frame.nudged = nudged
         stars = star_map(
-            pixels, segments_of([found for found in detections if found.kind == "streak"]).tolist()
+            pixels, segments_of([found for found in detections if found.kind == Kind.STREAK]).tolist()
         )
         if self._frames:
-            before, after = (some.sightings["point"] for some in (self._frames[-1], frame))
+            before, after = (some.sightings[Kind.POINT] for some in (self._frames[-1], frame))
             frame.shifts = {
                 "sensor": 0j,
                 "stars": None if stars is None or self._stars is None else star_shift(self._stars, stars),
-                "formation": formation_shift(before.places[before.sure], after.places[after.sure]),
+                "formation": formation_shift(before.places[before.confident], after.places[after.confident]),
             }
         self._frames.append(frame)
         self._stars, self._shape = stars, pixels.shape
@@ -159,44 +162,50 @@ class Linker(Generic[Key]):
         kept = []
         for row, detection in enumerate(frame.detections):
             track = self._tracks.pop((frame, row), None)
-            if track and not track.spurious:
+            if track and not track.flag:
                 track.number = next(self._numbers) if track.number is None else track.number
                 kept.append(replace(detection, track=track.number))
-            elif _stands_alone(detection, searched) and not (track and detection.kind == "point"):
+            elif _stands_alone(detection, searched) and not (track and detection.kind == Kind.POINT):
                 kept.append(detection)
+            else:
+                kept.append(
+                    replace(detection, flags=(track.flag if track and track.flag else Flag.UNCONFIRMED,))
+                )
         return frame.key, frame.detections.with_only(kept)
 
 
 def _is_gap(intervals: Floats, index: int) -> bool:
     others = np.delete(intervals, index)
     usual = np.median(others) if len(others) else np.inf
-    return bool(intervals[index] > min(max(_GAP_INTERVALS * usual, _LEAST_GAP), _CERTAIN_GAP))
+    return bool(intervals[index] > min(max(_GAP_INTERVALS * usual, _LEAST_GAP), CERTAIN_GAP))
 
 
 def _stands_alone(detection: Detection, searched: bool) -> bool:
-    if detection.kind == "point" and searched and detection.snr is not None:
-        return detection.sure and detection.snr >= LONE_SNR
-    return detection.sure
+    if detection.kind == Kind.POINT and searched and detection.snr is not None:
+        return detection.confident and detection.snr >= LONE_SNR
+    return detection.confident
 
 
 def _new_frame(
     key: Key, time: float | None, pixels: NDArray[np.uint16], detections: Detections
-) -> _Frame[Key]:
-    segments, sure = segments_of(detections), np.array([found.sure for found in detections], bool)
-    rows = {kind: [row for row, found in enumerate(detections) if found.kind == kind] for kind in _KINDS}
-    sightings = {kind: Sightings.of(segments[some], sure[some], pixels.size) for kind, some in rows.items()}
+) -> _Held[Key]:
+    segments, confident = segments_of(detections), np.array([found.confident for found in detections], bool)
+    rows = {kind: [row for row, found in enumerate(detections) if found.kind == kind] for kind in Kind}
+    sightings = {
+        kind: Sightings.of(segments[some], confident[some], pixels.size) for kind, some in rows.items()
+    }
     places = segments.mean(axis=1)
-    return _Frame(key, time, detections, places, rows, sightings, peak_shapes(pixels, places))
+    return _Held(key, time, detections, places, rows, sightings, peak_shapes(pixels, places))
 
 
-def _tracklets_over(frames: list[_Frame]) -> Iterator[_Tracklet]:
+def _tracklets_over(frames: list[_Held]) -> Iterator[_Tracklet]:
     """Those from the first of these frames to the last, as seen from each reference that holds over them."""
     times = np.array([frame.time for frame in frames], float)
     if _is_gap(np.diff(times), 0):  # a sequence's first interval had no others to be judged by
         return
     if not (np.diff(times) > 0).all():
         times = np.arange(len(frames), dtype=float)
-    tried: list[Places] = []
+    tried: list[Positions] = []
     nudged = any(frame.nudged for frame in frames[1:])
     stars = _offsets(frames, "stars")
     drift = None if stars is None else complex(stars[-1])
@@ -205,7 +214,7 @@ def _tracklets_over(frames: list[_Frame]) -> Iterator[_Tracklet]:
         if offsets is None or any(np.abs(offsets - other).max() < 0.5 for other in tried):
             continue
         tried.append(offsets)
-        for kind in _KINDS:
+        for kind in Kind:
             sightings = [frame.sightings[kind] for frame in frames]
             for members, evidence in find_tracklets(sightings, times, offsets):
                 for indices, weight in zip(members.tolist(), evidence.tolist(), strict=True):
@@ -214,11 +223,11 @@ def _tracklets_over(frames: list[_Frame]) -> Iterator[_Tracklet]:
                         weight, tuple((f, f.rows[kind][i]) for f, i in pairs if i >= 0), drift
                     )
                     # Across a nudge, only the sensor's own faults are known to stay where they were.
-                    if not (nudged and reference == "sensor") or tracklet.spurious:
+                    if not (nudged and reference == "sensor") or tracklet.flag:
                         yield tracklet
 
 
-def _offsets(frames: list[_Frame], reference: str) -> Places | None:
+def _offsets(frames: list[_Held], reference: str) -> Positions | None:
     shifts = [frame.shifts[reference] for frame in frames[1:]]
     return None if None in shifts else np.cumsum([0j, *shifts])
 
@@ -232,7 +241,7 @@ def _choose(tracklets: list[_Tracklet], settled: dict[_Member, _Track]) -> dict[
         new = [member for member in tracklet.members if member not in tracks]
         if not new or len(known) == 1 or len(set(known)) > 1:
             continue
-        track = known[0] if known else _Track(tracklet.spurious)
+        track = known[0] if known else _Track(tracklet.flag)
         if not any((frame, track) in taken for frame, _ in new):
             tracks.update(dict.fromkeys(new, track))
             taken.update((frame, track) for frame, _ in new)

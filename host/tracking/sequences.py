@@ -1,25 +1,32 @@
-"""Sorts frames by camera, for `--link`."""
+"""Tells from headers which camera a frame is from, and when that has slewed or taken a new target."""
 
-import time
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
-from itertools import count
+import math
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import Enum, auto
 from pathlib import Path
 
 import numpy as np
 
-from ..astrometry.pointing import Mount, Move
-from ..detections import Detections
-from ..io import Frame
+from ..astrometry.earth import earth_turn, to_vectors
+from ..astrometry.wcs import FrameWcs, NoWcs
+from ..imaging.geometry import Floats, middle_pair
+from ..io.headers.cards import Card, Cards
 from ..io.headers.header import Header
-from ..io.headers.timing import Clock, frame_timing
-from .linker import Linker
+from ..io.headers.participants import Participants
 
 Camera = tuple[object, ...]
 
 _CAMERA_CARDS = ("TELESCOP", "INSTRUME", "CAMERAID", "CAMID", "DETECTOR", "CCDNUM", "CCD-ID", "CHIP")
-#: A live camera has stopped once it is silent for this many of its intervals, and this many seconds.
-_MISSED_FRAMES, _LEAST_WAIT = 4, 20
+#: Without a WCS the field's size is not known. These are in degrees, and a mount's cards are coarse.
+_USUAL_FIELD, _MOUNT_STEADINESS = 1.0, 0.05
+#: A WCS shows a mount as steady within this many pixels.
+_STEADINESS = 12
+#: A mount that follows a satellite changes its step by up to this share from one frame to the next.
+_ACCELERATION = 0.3
+#: With frames further apart than this many seconds, even steps are a survey's and not a satellite's.
+_LONGEST_FOLLOWING = 30
 
 
 def camera_of(path: Path, header: Header, *, timed: bool) -> Camera:
@@ -29,52 +36,96 @@ def camera_of(path: Path, header: Header, *, timed: bool) -> Camera:
     return path if header.stacked and not timed else path.parent, timed, header.sensor, header.shape, names
 
 
-@dataclass
-class _Sequence:
-    linker: Linker[tuple[int, Frame]]
-    mount: Mount = field(default_factory=Mount)
-    last_seen: float = field(default_factory=time.monotonic)
-    interval: float = 0
+def target_of(participants: Participants) -> object:
+    return participants.number or participants.designator or participants.name
 
 
-class Sequences:
-    """A Linker for each camera. Frames come back with no pixels, unless it is to `keep_images`."""
+class Move(Enum):
+    """After a `NUDGE`, the fields overlap but a place on the sensor is no longer the same place."""
 
-    def __init__(self, clock: Clock, *, keep_images: bool, first_track: int = 1) -> None:
-        self._clock, self._keep_images = clock, keep_images
-        self._tracks, self._arrivals = count(first_track), count()
-        self._cameras: dict[Camera, _Sequence] = {}
-
-    def add(self, frame: Frame, detections: Detections) -> list[tuple[Frame, Detections]]:
-        """The frames that are now settled."""
-        timing = frame_timing(frame.header, self._clock)
-        camera = camera_of(frame.path, frame.header, timed=timing.middle is not None)
-        if camera not in self._cameras:
-            self._cameras[camera] = _Sequence(Linker(self._tracks))
-        sequence, now = self._cameras[camera], time.monotonic()
-        sequence.interval, sequence.last_seen = max(now - sequence.last_seen, timing.exposure or 0), now
-        kept = frame if self._keep_images else replace(frame, image=np.empty((0, 0)))
-        move = sequence.mount.move_to(frame.header, timing.middle)
-        settled = sequence.linker.finish() if move is Move.NEW_SEQUENCE else []
-        key = (next(self._arrivals), kept)
-        settled += sequence.linker.add(key, timing.middle, frame.image, detections, nudged=move is Move.NUDGE)
-        return _in_order(settled)
-
-    def finish(self, cameras: Iterable[Camera] | None = None) -> list[tuple[Frame, Detections]]:
-        """The frames still held for these cameras, or for all."""
-        ended = [
-            self._cameras.pop(camera, None) for camera in list(self._cameras if cameras is None else cameras)
-        ]
-        return _in_order(held for sequence in ended if sequence for held in sequence.linker.finish())
-
-    def silent(self) -> list[Camera]:
-        now = time.monotonic()
-        return [
-            camera
-            for camera, sequence in self._cameras.items()
-            if now - sequence.last_seen > max(_MISSED_FRAMES * sequence.interval, _LEAST_WAIT)
-        ]
+    STEADY = auto()
+    NUDGE = auto()
+    NEW_SEQUENCE = auto()
 
 
-def _in_order(settled: Iterable[tuple[tuple[int, Frame], Detections]]) -> list[tuple[Frame, Detections]]:
-    return [(frame, detections) for (_, frame), detections in sorted(settled, key=lambda held: held[0][0])]
+@dataclass(frozen=True)
+class _Pointing:
+    """`direction` is a unit vector. `field` and `steadiness` are in radians."""
+
+    direction: Floats
+    field: float
+    steadiness: float
+    instant: float | None
+
+
+class Mount:
+    """Give it the header of each of one camera's frames, in order."""
+
+    def __init__(self) -> None:
+        self._target: tuple[object, ...] | None = None
+        self._last: _Pointing | None = None
+        self._velocity: Floats | None = None
+
+    def move_to(
+        self, header: Header, participants: Participants, wcs: FrameWcs | None, instant: float | None
+    ) -> Move:
+        target = (target_of(participants),)
+        is_new, self._target = self._target not in (None, target), target
+        pointing = _pointing(header, wcs, instant)
+        last, self._last = self._last, pointing or self._last
+        if is_new or not (last and pointing):
+            self._velocity = None
+            return Move.NEW_SEQUENCE if is_new else Move.STEADY
+        return self._move(last, pointing, is_named=bool(participants.number or participants.designator))
+
+    def _move(self, last: _Pointing, now: _Pointing, *, is_named: bool) -> Move:
+        step, seconds = now.direction - last.direction, 1.0
+        expected = [np.zeros(3)]
+        if last.instant is not None and now.instant is not None and now.instant > last.instant:
+            seconds = now.instant - last.instant
+            expected.append(earth_turn(last.instant, now.instant) @ last.direction - last.direction)
+        jump = min(np.linalg.norm(step - each) for each in expected)
+        velocity, self._velocity = self._velocity, step / seconds
+        follows = (
+            velocity is not None
+            and seconds <= _LONGEST_FOLLOWING
+            and (np.linalg.norm(step - velocity * seconds) < _ACCELERATION * np.linalg.norm(step))
+        )
+        # A mount that stays on a numbered satellite keeps it in place, however fast the stars go by.
+        if jump <= now.steadiness or follows or (is_named and (velocity is None or jump > now.field)):
+            return Move.STEADY
+        if jump > now.field:
+            return Move.NEW_SEQUENCE
+        return Move.STEADY if velocity is None and seconds <= _LONGEST_FOLLOWING else Move.NUDGE
+
+
+def _pointing(header: Header, wcs: FrameWcs | None, instant: float | None) -> _Pointing | None:
+    with suppress(NoWcs):
+        if wcs:
+            middle, beside = to_vectors(wcs.to_icrs(middle_pair(header.shape)))
+            if pixel := float(np.nan_to_num(np.linalg.norm(beside - middle))):
+                return _Pointing(middle, pixel * max(header.shape), pixel * _STEADINESS, instant)
+    if place := _mount_place(header.cards):
+        field, steadiness = math.radians(_USUAL_FIELD), math.radians(_MOUNT_STEADINESS)
+        return _Pointing(to_vectors(np.array(place)), field, steadiness, instant)
+    return None
+
+
+def _mount_place(cards: Cards) -> tuple[float, float] | None:
+    """Return the RA and Dec that the mount reported, in degrees."""
+    for names in (("RA", "DEC"), ("OBJCTRA", "OBJCTDEC"), ("TELRA", "TELDEC"), ("RA_DEG", "DEC_DEG")):
+        ra, dec = map(cards.get, names)
+        if ra and dec and None not in (angles := (_degrees(ra, is_ra=True), _degrees(dec, is_ra=False))):
+            return angles  # type: ignore[return-value]
+    return None
+
+
+def _degrees(card: Card, *, is_ra: bool) -> float | None:
+    """An RA is in hours if it has minutes, or if its comment says so."""
+    if card.number is not None:
+        return card.number * (15 if is_ra and re.search(r"(?i)\bh(ours?|rs?)?\b", card.comment) else 1)
+    parts = re.findall(r"\d+(?:\.\d*)?", card.text)
+    if not 2 <= len(parts) <= 3:
+        return None
+    size = sum(float(part) / 60**place for place, part in enumerate(parts))
+    return size * (15 if is_ra else -1 if card.text.startswith("-") else 1)

@@ -1,4 +1,4 @@
-"""Finds detections that lie on one line at a steady speed, over a few frames. Places are x + iy.
+"""Finds detections that lie on one line at a steady speed, over a few frames. Positions are x + iy.
 
 A tracklet's evidence is minus the logarithm of how many as good would arise by chance in 512² pixels.
 """
@@ -9,17 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..imaging.neighbours import Indices, pairs_between
-from ..inference.events import Floats
-
-Places = NDArray[np.complex128]
+from ..imaging.geometry import Floats, Indices, Positions, pairs_between
 
 LEAST_MEMBERS = 3
 LEAST_EVIDENCE = 8.5
 #: Each detection is tried with about this many in another frame, so the work grows only as their number.
 _PARTNERS = 32
-#: How far a detection may lie from its tracklet, in pixels. Sure ones are few, so they can be given room.
-_GATE, _SURE_GATE = 2.0, 12.0
+#: How far a detection may lie from its tracklet, in pixels. Confident ones are few, so they can be given room.
+_GATE, _CONFIDENT_GATE = 2.0, 12.0
 #: A streak's middle is less certain along it, by up to this much where the frame's edge cuts it.
 _LONGEST_SLIP = 32.0
 _MOST_TURN = 0.2  # radians
@@ -35,20 +32,20 @@ class Sightings:
     `rivals` is the density of those in the frame that could as well stand in for each.
     """
 
-    places: Places
-    spans: Places
-    sure: NDArray[np.bool_]
+    places: Positions
+    spans: Positions
+    confident: NDArray[np.bool_]
     rivals: Floats
 
     @classmethod
-    def of(cls, segments: Places, sure: NDArray[np.bool_], area: int) -> "Sightings":
-        # Sure ones are mostly real, and will be taken by their own tracks.
-        ranks = 1 + np.cumsum(~sure) + sure.sum() / 4
-        return cls(segments.mean(axis=1), segments[:, 1] - segments[:, 0], sure, ranks / area)
+    def of(cls, segments: Positions, confident: NDArray[np.bool_], area: int) -> "Sightings":
+        # Confident ones are mostly real, and will be taken by their own tracks.
+        ranks = 1 + np.cumsum(~confident) + confident.sum() / 4
+        return cls(segments.mean(axis=1), segments[:, 1] - segments[:, 0], confident, ranks / area)
 
 
 def find_tracklets(
-    frames: list[Sightings], times: Floats, offsets: Places
+    frames: list[Sightings], times: Floats, offsets: Positions
 ) -> Iterator[tuple[Indices, Floats]]:
     """Those that start in the first frame and end in the last, once each frame's offset is taken out.
 
@@ -61,11 +58,13 @@ def find_tracklets(
         # In a crowd, the partners are all close by. The better ones get to look further.
         better = [np.flatnonzero(frame.rivals < _BETTER_DENSITY) for frame in frames]
         yield _search(frames, places, better, shares, _GATE)
-    yield _search(frames, places, [np.flatnonzero(frame.sure) for frame in frames], shares, _SURE_GATE)
+    yield _search(
+        frames, places, [np.flatnonzero(frame.confident) for frame in frames], shares, _CONFIDENT_GATE
+    )
 
 
 def _search(
-    frames: list[Sightings], places: list[Places], chosen: list[Indices], shares: Floats, gate: float
+    frames: list[Sightings], places: list[Positions], chosen: list[Indices], shares: Floats, gate: float
 ) -> tuple[Indices, Floats]:
     first, last = _partners(places[0][chosen[0]], places[-1][chosen[-1]])
     first, last = chosen[0][first], chosen[-1][last]
@@ -101,7 +100,7 @@ def _search(
     return members[good], evidence[good]
 
 
-def _partners(some: Places, others: Places) -> tuple[Indices, Indices]:
+def _partners(some: Positions, others: Positions) -> tuple[Indices, Indices]:
     """All pairs up to the greatest distance that keeps their number in bounds."""
     places = np.append(some, others)
     if not (len(some) and len(others)):
@@ -116,10 +115,10 @@ def _partners(some: Places, others: Places) -> tuple[Indices, Indices]:
     return pairs_between(some, others, distance)
 
 
-def _turns(spans: Places, others: Places) -> Floats:
+def _turns(spans: Positions, others: Positions) -> Floats:
     """The angle between streaks, whichever way they are drawn. Points have none."""
     return np.where(spans == 0, 0, np.abs(np.angle((spans * others.conj()) ** 2)) / 2)
 
 
-def _turn_chance(spans: Places, turns: Floats) -> Floats:
+def _turn_chance(spans: Positions, turns: Floats) -> Floats:
     return np.where(spans == 0, 1, (turns + _TURN_ERROR) / (np.pi / 2))

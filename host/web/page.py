@@ -4,6 +4,7 @@ import ipaddress
 import json
 import socket
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
@@ -14,11 +15,9 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ..errors import SkySieveError
-from ..run.progress import Progress
-from ..run.work import Found
+from ..record import Record
 from ..writers.preview import marked_png
-from ..writers.report import Report
-from ..writers.tables import records
+from ..writers.tables import named_rows
 
 _LONGEST_SIDE = 1280
 _ROWS_SHOWN = 20
@@ -28,11 +27,16 @@ class Page:
     """A picture is drawn only when a browser asks for it, so an unwatched page costs nothing."""
 
     def __init__(
-        self, address: tuple[str, int], description: str, progress: Progress, *, colour: bool
+        self,
+        address: tuple[str, int],
+        description: str,
+        counts: Callable[[], dict[str, float]],
+        *,
+        colour: bool,
     ) -> None:
-        self._description, self._progress, self._colour = description, progress, colour
-        self._latest: tuple[int, Found, Report] | None = None
-        self._drawn: tuple[int, bytes] | None = None
+        self._description, self._counts, self._colour = description, counts, colour
+        self._latest: tuple[float, Record] | None = None
+        self._drawn: tuple[float, bytes] | None = None
         self._drawing = threading.Lock()
         try:
             self._server = _Server(address, self)
@@ -45,8 +49,8 @@ class Page:
         self.url = f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
         threading.Thread(target=self._server.serve_forever, args=[0.1], daemon=True).start()
 
-    def show(self, found: Found, report: Report) -> None:
-        self._latest = self._progress.frames, found, report
+    def show(self, record: Record) -> None:
+        self._latest = self._counts()["frames"], record
 
     def close(self) -> None:
         self._server.shutdown()
@@ -63,30 +67,28 @@ class Page:
                 if not self._drawn or self._drawn[0] != latest[0]:
                     self._drawn = (
                         latest[0],
-                        marked_png(*latest[1], colour=self._colour, longest=_LONGEST_SIDE),
+                        marked_png(
+                            latest[1].frame, latest[1].listed(), colour=self._colour, longest=_LONGEST_SIDE
+                        ),
                     )
                 return "image/png", self._drawn[1]
         return None
 
     def _status(self) -> dict[str, Any]:
-        progress, latest = self._progress, None
+        latest = None
         if self._latest:
-            serial, _, report = self._latest
-            rows = list(islice(records(report), _ROWS_SHOWN))
+            serial, record = self._latest
+            rows = list(islice(named_rows(record), _ROWS_SHOWN))
             latest = {
                 "serial": serial,
-                "file": report.name,
-                "frame": report.index,
-                "count": len(report.rows),
+                "file": record.name,
+                "frame": record.frame.index,
+                "count": len(record.rows),
                 "rows": rows,
             }
         return {
             "detector": self._description,
-            "frames": progress.frames,
-            "detections": progress.rows,
-            "rate": round(progress.rate, 2),
-            "backlog": progress.backlog,
-            "dropped": progress.dropped,
+            **self._counts(),
             "latest": latest,
         }
 

@@ -3,8 +3,8 @@
 import json
 from collections.abc import Sequence
 
+from ..record import Record
 from .format import Format
-from .report import Report
 
 
 class Coco(Format):
@@ -16,10 +16,10 @@ class Coco(Format):
     def heading(self) -> str:
         return "["
 
-    def lines(self, report: Report) -> str:
-        stem = report.path.stem + (f"-{report.index}" if report.index else "")
+    def lines(self, record: Record) -> str:
+        stem = record.path.stem + (f"-{record.frame.index}" if record.frame.index else "")
         text = ""
-        for found in (row.found for row in report.rows):
+        for found in (row.found for row in record.rows):
             # COCO counts from the first pixel's corner.
             left, top, right, bottom = (
                 (edge or 0) + 0.5 for edge in (found.x1, found.y1, found.x2, found.y2)
@@ -29,7 +29,7 @@ class Coco(Format):
                 "category_id": self._classes.index(found.kind) + 1,
                 "bbox": [round(number, 3) for number in (left, top, right - left, bottom - top)],
                 "score": round(found.score, 6),
-                "file_name": report.name,
+                "file_name": record.name,
                 "category_name": found.kind,
             }
             text, self._separator = text + self._separator + json.dumps(result), ",\n"

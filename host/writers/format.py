@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from pathlib import Path
 
-from .report import Report
+from ..record import Record
 
 
 class Format(ABC):
@@ -19,12 +19,12 @@ class Format(ABC):
         return ""
 
     @abstractmethod
-    def lines(self, report: Report) -> str:
+    def lines(self, record: Record) -> str:
         """Raises SkySieveError if this frame cannot be written in this format."""
 
     def ending(self) -> str:
         return ""
 
-    def remarks(self, report: Report) -> list[str]:
+    def remarks(self, record: Record) -> list[str]:
         """What the user should know of how this frame was written."""
         return []

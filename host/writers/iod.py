@@ -4,8 +4,8 @@ import re
 
 from ..io.headers.instants import utc_text
 from ..io.headers.participants import ALPHA_5, Participants
+from ..record import Record
 from .observations import Observation, ObservationFormat
-from .report import Report
 
 _NO_STATION, _NO_NUMBER, _NO_DESIGNATOR = 9999, 99999, "99 999UNK"
 _FIRST_UNKNOWN = 90000
@@ -26,14 +26,14 @@ class Iod(ObservationFormat):
         super().__init__(given)
         self._time_error, self._position_error = time_error, position_error
 
-    def lines(self, report: Report) -> str:
-        time_error = self._time_error or max(report.timing.step, _USUAL_TIME_ERROR)
-        return "".join(self._line(seen, time_error) for seen in self.observations(report))
+    def lines(self, record: Record) -> str:
+        time_error = self._time_error or max(record.timing.step, _USUAL_TIME_ERROR)
+        return "".join(self._line(seen, time_error) for seen in self.observations(record))
 
-    def remarks(self, report: Report) -> list[str]:
+    def remarks(self, record: Record) -> list[str]:
         participants, remarks = (
-            [seen.participants for seen in self.observations(report)],
-            super().remarks(report),
+            [seen.participants for seen in self.observations(record)],
+            super().remarks(record),
         )
         if any(each.station is None for each in participants):
             remarks.append(f"the station is written as {_NO_STATION}; give your COSPAR number with --station")

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, replace
 
+from ..detections import Kind
 from ..errors import SkySieveError
 from ..io.headers.participants import Participants
+from ..record import Place, Record, Row
 from .format import Format
-from .report import Place, Report, Row
 
 
 @dataclass(frozen=True)
@@ -26,35 +27,35 @@ class ObservationFormat(Format):
         self._given = given
         self._names_object = bool(given.name or given.designator)
 
-    def observations(self, report: Report) -> list[Observation]:
-        timing = report.timing
-        reasons = [timing.remark] * (timing.middle is None or timing.doubtful) + [report.no_sky] * bool(
-            report.no_sky
+    def observations(self, record: Record) -> list[Observation]:
+        timing = record.timing
+        reasons = [timing.remark] * (timing.middle is None or timing.doubtful) + [record.no_wcs] * bool(
+            record.no_wcs
         )
         if reasons:
             raise SkySieveError(
-                f"{report.path}: {self.title} needs a time and a sky position, but {', and '.join(reasons)}"
+                f"{record.path}: {self.title} needs a time and a sky position, but {', and '.join(reasons)}"
             )
-        usable = [(row, row.instant, row.place) for row in report.rows if not row.found.cut]
+        usable = [(row, row.instant, row.place) for row in _satellites(record) if not row.found.cut]
         return [
-            Observation(row, instant, place, self._parties(report, row))
+            Observation(row, instant, place, self._parties(record, row))
             for row, instant, place in usable
             if instant is not None and place
         ]
 
-    def remarks(self, report: Report) -> list[str]:
-        remarks = [report.participants.remark] * bool(report.participants.remark and not self._names_object)
-        if any(row.found.cut for row in report.rows):
+    def remarks(self, record: Record) -> list[str]:
+        remarks = [record.participants.remark] * bool(record.participants.remark and not self._names_object)
+        if any(row.found.cut for row in _satellites(record)):
             remarks.append(f"a streak that leaves the frame has no known midpoint, so {self.title} omits it")
-        if self._names_object and sum(not row.found.cut for row in report.rows) > 1:
+        if self._names_object and sum(not row.found.cut for row in _satellites(record)) > 1:
             remarks.append("a frame has several objects, and all get the identity that you gave: check them")
         return remarks
 
-    def _parties(self, report: Report, row: Row) -> Participants:
-        header, given = report.participants, self._given
+    def _parties(self, record: Record, row: Row) -> Participants:
+        header, given = record.participants, self._given
         # A header names what the telescope was aimed at. That may be a galaxy, or any of several rows.
-        is_target = len(report.rows) == 1 and (
-            header.number or header.designator or row.found.kind == "point"
+        is_target = len(_satellites(record)) == 1 and (
+            header.number or header.designator or row.found.kind == Kind.POINT
         )
         target = given if self._names_object or not is_target else header
         return replace(
@@ -63,3 +64,8 @@ class ObservationFormat(Format):
             station=header.station if given.station is None else given.station,
             location=header.location,
         )
+
+
+def _satellites(record: Record) -> list[Row]:
+    """What is flagged is never sent to others, even if the tables list it."""
+    return [row for row in record.rows if not row.found.flags]

@@ -2,51 +2,19 @@
 
 import io
 import math
-from collections import Counter
 from collections.abc import Iterable
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, PngImagePlugin
 
-from ..detections import Detection
-from ..errors import SkySieveError
-from ..files import refuse_existing, write_atomically
+from ..detections import Detection, Kind
 from ..imaging.rgb import to_rgb
+from ..imaging.sky import estimate_sky
 from ..io import Frame
-from ..io.folders import PREVIEW_MARK, is_preview
+from ..io.folders import PREVIEW_MARK
 
 _MARK, _RADIUS = (60, 255, 90), 8
-
-
-class Previews:
-    """Writes NAME-FRAME.png into a folder, for each frame given. It never replaces one of the `inputs`."""
-
-    def __init__(self, folder: Path, inputs: Iterable[Path], *, overwrite: bool, recursive: bool) -> None:
-        self._folder, self._overwrite, self._recursive = folder, overwrite, recursive
-        self._inputs = {path.resolve() for path in inputs}
-        self._uses: Counter[str] = Counter()
-        self._repeats: dict[Path, int] = {}
-
-    def add(self, path: Path, index: int, picture: bytes) -> None:
-        if index == 0 or path not in self._repeats:
-            self._uses[path.stem] += 1
-            self._repeats[path] = self._uses[path.stem]
-        # The same name may come from another folder.
-        repeat = f"({self._repeats[path]})" if self._repeats[path] > 1 else ""
-        target = self._folder / f"{path.stem}-{index}{repeat}.png"
-        if target.exists() and self._is_input(target):
-            raise SkySieveError(
-                f"{target}: a preview would replace this frame; give --preview another folder"
-            )
-        refuse_existing(target, overwrite=self._overwrite)
-        write_atomically(target, picture)
-
-    def _is_input(self, target: Path) -> bool:
-        real = target.resolve()
-        holders = {real, *(real.parents if self._recursive else [real.parent])}
-        return bool(holders & self._inputs) and not is_preview(target)
 
 
 def marked_png(
@@ -58,19 +26,37 @@ def marked_png(
     """
     shrink = math.ceil(max(frame.header.shape) / longest) if longest else 1
     picture = Image.fromarray(to_rgb(frame.image) if colour else _stretched(frame.pixels))
-    picture = picture.reduce(shrink).convert("RGB")
+    picture, listed = picture.reduce(shrink).convert("RGB"), list(detections)
+    pen = ImageDraw.Draw(picture)
+    for found in listed:
+        _mark(pen, found, shrink)
+    return _numbered_png(picture, listed, shrink)
+
+
+def with_track_numbers(png: bytes, detections: Iterable[Detection]) -> bytes:
+    """Add the tracks' numbers to a full-size picture that was drawn before they were known."""
+    return _numbered_png(Image.open(io.BytesIO(png)), detections, 1)
+
+
+def _numbered_png(picture: Image.Image, detections: Iterable[Detection], shrink: int) -> bytes:
     pen = ImageDraw.Draw(picture)
     for found in detections:
-        _mark(pen, found, shrink)
+        if found.track is not None:
+            x, y = (_shrunk(number, shrink) for number in (found.x, found.y))
+            pen.text((x + _RADIUS + 2, y + _RADIUS), str(found.track), fill=_MARK)
     content, texts = io.BytesIO(), PngImagePlugin.PngInfo()
     texts.add_text("Software", PREVIEW_MARK)
     picture.save(content, "PNG", compress_level=1, pnginfo=texts)
     return content.getvalue()
 
 
+def _shrunk(position: float, shrink: int) -> int:
+    return round((position + 0.5) / shrink - 0.5)
+
+
 def _stretched(pixels: NDArray[np.uint16]) -> NDArray[np.uint8]:
-    low, sky, high = np.percentile(pixels[:: pixels.size // 2**18 + 1], [16, 50, 84])
-    spread = max(min(sky - low, high - sky), 1)
+    sky, noise = estimate_sky(pixels[:: pixels.size // 2**18 + 1].ravel().astype(np.float32), clip=False)
+    spread = max(float(noise), 1)
     greys = (70 + 50 * np.arcsinh((np.arange(2**16) - sky) / (2 * spread))).clip(0, 255).astype(np.uint8)
     return np.asarray(greys[pixels])
 
@@ -78,10 +64,10 @@ def _stretched(pixels: NDArray[np.uint16]) -> NDArray[np.uint8]:
 def _mark(pen: ImageDraw.ImageDraw, found: Detection, shrink: int) -> None:
     """Each mark goes round its object, so as not to hide it."""
     numbers = (found.x, found.y, found.x1, found.y1, found.x2, found.y2)
-    x, y, *corners = (round((number + 0.5) / shrink - 0.5) for number in numbers if number is not None)
+    x, y, *corners = (_shrunk(number, shrink) for number in numbers if number is not None)
     if not corners:
         pen.ellipse((x - _RADIUS, y - _RADIUS, x + _RADIUS, y + _RADIUS), outline=_MARK)
-    elif found.kind == "streak":
+    elif found.kind == Kind.STREAK:
         start, end = complex(*corners[:2]), complex(*corners[2:])
         along = _RADIUS * (end - start) / (abs(end - start) or 1)
         outline = (
@@ -93,5 +79,3 @@ def _mark(pen: ImageDraw.ImageDraw, found: Detection, shrink: int) -> None:
         pen.polygon([(point.real, point.imag) for point in outline], outline=_MARK)
     else:
         pen.rectangle(corners, outline=_MARK)
-    if found.track is not None:
-        pen.text((x + _RADIUS + 2, y + _RADIUS), str(found.track), fill=_MARK)

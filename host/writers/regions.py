@@ -2,9 +2,9 @@
 
 import re
 
-from ..detections import Detection
+from ..detections import Detection, Kind
+from ..record import Record
 from .format import Format
-from .report import Report
 
 _RADIUS = 8
 
@@ -13,17 +13,17 @@ class Regions(Format):
     def heading(self) -> str:
         return "# Region file format: DS9 version 4.1\nglobal color=green\nimage\n"
 
-    def lines(self, report: Report) -> str:
-        group = _plain(f"{report.name} frame {report.index}")
+    def lines(self, record: Record) -> str:
+        group = _plain(f"{record.name} frame {record.frame.index}")
         return "".join(
-            f"{_shape(row.found)} # text={{{_label(row.found)}}} tag={{{group}}}\n" for row in report.rows
+            f"{_shape(row.found)} # text={{{_label(row.found)}}} tag={{{group}}}\n" for row in record.rows
         )
 
 
 def _shape(found: Detection) -> str:
     name, numbers = "circle", [found.x + 1, found.y + 1, _RADIUS]
     if found.x1 is not None and found.y1 is not None and found.x2 is not None and found.y2 is not None:
-        if found.kind == "streak":
+        if found.kind == Kind.STREAK:
             name, numbers = "line", [end + 1 for end in (found.x1, found.y1, found.x2, found.y2)]
         else:
             name, numbers = "box", [*numbers[:2], found.x2 - found.x1, found.y2 - found.y1, 0]
@@ -32,7 +32,9 @@ def _shape(found: Detection) -> str:
 
 def _label(found: Detection) -> str:
     return _plain(
-        f"{found.kind} {found.score:.2f}" + ("" if found.track is None else f" track {found.track}")
+        f"{found.kind} {found.score:.2f}"
+        + ("" if found.track is None else f" track {found.track}")
+        + "".join(f" {flag}" for flag in found.flags)
     )
 
 

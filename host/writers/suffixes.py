@@ -1,11 +1,9 @@
 """Which format a file's name asks for."""
 
-import argparse
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
+from ..config import Outputs
 from ..errors import SkySieveError
-from ..io.headers.participants import Participants, catalogue_number, designator, station_number
 from .coco import Coco
 from .format import Format
 from .iod import Iod
@@ -14,17 +12,16 @@ from .tables import Csv, Ecsv, JsonLines
 from .tdm import Tdm
 
 
-def choose_format(options: argparse.Namespace, *, live: bool) -> Callable[[Sequence[str]], Format]:
-    """Checks the options at once. What it returns takes the model's classes, which are known later."""
-    path: Path | None = options.out
-    given = _given_participants(options)
+def choose_format(outputs: Outputs, *, live: bool) -> Callable[[Sequence[str]], Format]:
+    """Check the options at once, and return a function of the model's classes, which are known later."""
+    path, given = outputs.table, outputs.participants
     formats: dict[str, Format] = {
         **dict.fromkeys((".csv", ".txt", ""), Csv()),
         ".ecsv": Ecsv(),
         **dict.fromkeys((".jsonl", ".ndjson"), JsonLines()),
         ".reg": Regions(),
         ".tdm": Tdm(given, gather=not live),
-        ".iod": Iod(given, time_error=options.time_error, position_error=options.position_error),
+        ".iod": Iod(given, time_error=outputs.time_error, position_error=outputs.position_error),
     }
     suffix = path.suffix.lower() if path else ""
 
@@ -42,14 +39,3 @@ def choose_format(options: argparse.Namespace, *, live: bool) -> Callable[[Seque
     if suffix == ".iod" and given.name and not (given.number or given.designator):
         raise SkySieveError(f"IOD needs a catalogue number for --object, not {given.name!r}")
     return lambda _: formats[suffix]
-
-
-def _given_participants(options: argparse.Namespace) -> Participants:
-    name, site = ((text or "").strip() for text in (options.object, options.site))
-    station = station_number(options.station or site)
-    if options.station and station is None:
-        raise SkySieveError(f"--station must be a number of up to four digits, not {options.station!r}")
-    launch = designator((options.designator or name).upper())
-    if options.designator and not launch:
-        raise SkySieveError(f"--designator must be like 1998-067A, not {options.designator!r}")
-    return Participants(site or None, station, (), name or options.designator, catalogue_number(name), launch)

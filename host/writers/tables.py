@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..io.headers.instants import utc_text
+from ..record import Record
 from .format import Format
-from .report import Report
 
 Value = str | int | float | bool | None
 
@@ -51,21 +51,22 @@ COLUMNS = (
     Column("time_source", "string"),
     Column("wcs_source", "string"),
     *_pixels("along_error_px", "across_error_px"),
+    Column("flags", "string"),
 )
 
 
-def _values(report: Report) -> Iterator[list[Value]]:
+def _values(record: Record) -> Iterator[list[Value]]:
     """Each row, in the order of COLUMNS."""
-    for row in report.rows:
+    for row in record.rows:
         found = row.found
         place, *ends = (place or (None, None) for place in (row.place, *row.ends))
         yield [
-            *(report.name, report.index, found.kind, found.x, found.y, found.score),
+            *(record.name, record.frame.index, found.kind, found.x, found.y, found.score),
             *(found.x1, found.y1, found.x2, found.y2),
             None if row.instant is None else utc_text(row.instant),
             *(*place, found.flux, found.snr, bool(found.cut), found.track, *ends[0], *ends[1]),
-            *(report.timing.exposure, report.timing.source or None, report.sky_source or None),
-            *(found.along_error, found.across_error),
+            *(record.timing.exposure, record.timing.source or None, record.wcs_source or None),
+            *(found.along_error, found.across_error, " ".join(found.flags) or None),
         ]
 
 
@@ -90,11 +91,11 @@ class Csv(Table):
     def heading(self) -> str:
         return ",".join(column.name for column in self.columns) + "\n"
 
-    def lines(self, report: Report) -> str:
+    def lines(self, record: Record) -> str:
         text = io.StringIO()
         # The writer quotes only the line breaks that it writes itself.
         writer = csv.writer(text, lineterminator="\r\n")
-        for values in _values(report):
+        for values in _values(record):
             # New columns follow the old, so an earlier table's are the first ones.
             writer.writerow(map(_cell, self.columns, values))
             text.seek(text.tell() - 2)
@@ -134,16 +135,16 @@ class Ecsv(Csv):
 
 
 class JsonLines(Table):
-    def lines(self, report: Report) -> str:
-        return "".join(f"{json.dumps(record)}\n" for record in records(report, self.columns))
+    def lines(self, record: Record) -> str:
+        return "".join(f"{json.dumps(row)}\n" for row in named_rows(record, self.columns))
 
     def read(self, path: Path) -> Iterator[dict[str, Any]]:
         return map(json.loads, _lines_after_comments(path))
 
 
-def records(report: Report, columns: Sequence[Column] = COLUMNS) -> Iterator[dict[str, Value]]:
+def named_rows(record: Record, columns: Sequence[Column] = COLUMNS) -> Iterator[dict[str, Value]]:
     """Each row by its columns' names, rounded as in CSV."""
-    for values in _values(report):
+    for values in _values(record):
         yield {
             column.name: float(format(value, column.spec)) if column.spec and value is not None else value
             for column, value in zip(columns, values, strict=False)

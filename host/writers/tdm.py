@@ -8,8 +8,8 @@ import numpy as np
 from ..astrometry.earth import annual_aberration
 from ..io.headers.instants import utc_text
 from ..io.headers.participants import Participants
+from ..record import Record
 from .observations import Observation, ObservationFormat
-from .report import Report
 
 _LONGEST_LINE = 254
 _UNKNOWN = "UNKNOWN"
@@ -34,10 +34,10 @@ class Tdm(ObservationFormat):
             "ORIGINATOR = SKYSIEVE",
         )
 
-    def lines(self, report: Report) -> str:
-        origin = f"From {report.name}, frame {report.index}; time by {report.timing.source}"
+    def lines(self, record: Record) -> str:
+        origin = f"From {record.name}, frame {record.frame.index}; time by {record.timing.source}"
         text = ""
-        for seen in self.observations(report):
+        for seen in self.observations(record):
             if self._gather and (track := seen.row.found.track) is not None:
                 self._tracks.setdefault(track, []).append((origin, seen))
             else:
@@ -47,9 +47,9 @@ class Tdm(ObservationFormat):
     def ending(self) -> str:
         return "".join(map(_segment, self._tracks.values()))
 
-    def remarks(self, report: Report) -> list[str]:
-        unnamed = any(_site(seen.participants) == _UNKNOWN for seen in self.observations(report))
-        return super().remarks(report) + [f"the site is written as {_UNKNOWN}; name it with --site"] * unnamed
+    def remarks(self, record: Record) -> list[str]:
+        unnamed = any(_site(seen.participants) == _UNKNOWN for seen in self.observations(record))
+        return super().remarks(record) + [f"the site is written as {_UNKNOWN}; name it with --site"] * unnamed
 
 
 def _segment(track: list[tuple[str, Observation]]) -> str:

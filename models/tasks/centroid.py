@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ...host.errors import SkySieveError
-from ...host.inference.events import Floats
+from ...host.imaging.geometry import Floats
 from ...host.inference.finder import Finder
 from ...scenes.masks import rough_positions
 from ...scenes.scalings import scaled

@@ -8,9 +8,9 @@ from itertools import pairwise, product
 import numpy as np
 from numpy.typing import NDArray
 
+from ...host.imaging.geometry import Floats
 from ...host.imaging.rgb import rescale
 from ...host.inference.decode.boxes import areas
-from ...host.inference.events import Floats
 from .painting import paint
 from .sources import IGNORED, Source
 

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...host.detections import Detections
+from ...host.imaging.geometry import Floats
 from ...host.inference.decode.boxes import areas, overlaps
-from ...host.inference.events import Floats
 from ..frames import complete
+from ..scoring import average_precision
 from .labels import Boxes
 
 _HIT = 0.5  # IoU
@@ -36,11 +37,8 @@ class BoxMatches:
         for kind, total in enumerate(repeats @ self.objects):
             if total:
                 own = self.kinds == kind
-                counts = repeats[self.images[own]]
-                hits = counts * self.hits[own]
-                precision = hits.cumsum() / counts.cumsum().clip(min=1)
-                figures[self.classes[kind]] = float(
-                    np.maximum.accumulate(precision[::-1]) @ hits[::-1] / total
+                figures[self.classes[kind]] = average_precision(
+                    self.scores[own], self.hits[own], total, repeats[self.images[own]]
                 )
         return figures
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from ...host.imaging.geometry import Floats
 from ...host.imaging.rgb import resample, rescale
-from ...host.inference.events import Floats
 from .labels import LabelledImage
 from .sets import read_rgb
 

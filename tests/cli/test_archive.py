@@ -88,8 +88,7 @@ def test_a_dark_hides_hot_pixels_and_must_fit_the_frame(capsys):
 @pytest.fixture
 def archive(monkeypatch):
     """With a video that is shared out in parts, a cube that is cut off, and a file that is no image."""
-    monkeypatch.setattr(plan, "_LARGE_FILE", 0)
-    monkeypatch.setattr(plan, "_PART_PIXELS", 2 * 128 * 96)
+    monkeypatch.setattr(plan, "PART_PIXELS", 2 * 128 * 96)
     for step, name in enumerate("cadbe"):
         fits.writeto(f"night/{name}.fits", moving(step), stamped(10 * step, **TAN))
     images = np.array([moving(step, 50) for step in range(9)])
@@ -129,7 +128,7 @@ def test_a_cluster_does_too(archive, capsys):
 
 
 def test_a_scheduler_that_is_not_there_is_named(capsys, monkeypatch):
-    monkeypatch.setattr(parallel, "_CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(parallel, "CONNECT_SECONDS", 0.2)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"
@@ -140,3 +139,11 @@ def test_a_scheduler_that_is_not_there_is_named(capsys, monkeypatch):
 def test_processes_cannot_share_the_fpga(capsys):
     assert main(["detect", "night", "--jobs", "2", "--engine", "fpga"]) == 1
     assert "only one process can use the FPGA" in capsys.readouterr().err
+
+
+def test_sequences_in_several_processes_number_their_tracks_as_a_serial_run_does(capsys):
+    for step in range(12):
+        header = stamped(10 * step, INSTRUME="AB"[step % 2], OBJECT=f"target {step // 6}")
+        fits.writeto(f"night/{step}.fits", moving(step % 6), header)
+    shared = tracks(capsys, "night", "--jobs", "2")
+    assert shared == tracks(capsys, "night") and "".join(track for *_, track in shared) == "111222333444"

@@ -1,9 +1,13 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 from astropy.io import fits
 from skysieve.cli.main import main
+from skysieve.scenes.labelled import read_set
+from skysieve.scenes.scoring import match
+from support.cameras import rows
 from support.frames import sky_with
 
 
@@ -49,7 +53,7 @@ def test_a_target_too_long_to_be_a_point_does_not_count(capsys):
     fits.writeto("a.fits", sky_with([(20, 20), (60, 60)], snr=30, seed=1))
     targets = [{"x1": x, "y1": x, "x2": x2, "y2": x, "peak_snr": 30} for x, x2 in ((20, 20), (60, 70))]
     Path("truth.json").write_text(json.dumps([{"file": "a.fits", "targets": targets}]))
-    result = figures(capsys, ".")
+    result = figures(capsys, ".", "--model", "fullres-lite")
     assert (result["targets"], result["ap"], result["false_alarms_per_frame_at_threshold"]) == (1, 1, 0)
 
 
@@ -67,3 +71,27 @@ def test_bad_labels_are_named(capsys, text, message):
     Path("truth.json").write_text(text)
     assert main(["evaluate", "truth.json"]) == 1
     assert message in capsys.readouterr().err
+
+
+def test_with_no_model_it_scores_detects_rows_on_all_targets(capsys):
+    assert main(["simulate", "--out", "set", "--count", "3", "--task", "streaks", "--seed", "5"]) == 0
+    labelled = read_set(Path("set"))
+
+    def matches(*options):
+        capsys.readouterr()
+        assert main(["detect", "set", *options]) == 0
+        table = rows(capsys.readouterr().out)
+        found = (
+            [
+                [float(row[key] or "nan") for key in ("x", "y", "score", "x1", "y1", "x2", "y2")]
+                for row in table
+                if Path(row["file"]).name == frame.path.name
+            ]
+            for frame in labelled
+        )
+        return match((np.array(some), frame.targets) for some, frame in zip(found, labelled, strict=True))
+
+    result = figures(capsys, "set")
+    assert result["model"] == "fullres-lite and s3od-streaks" and result["ap"] > 0.5
+    assert result["ap"] == pytest.approx(matches("--threshold", "0.02").average_precision(), abs=1e-5)
+    assert result["recall_at_threshold"] == matches().recall(0)

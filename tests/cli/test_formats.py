@@ -19,14 +19,15 @@ from hypothesis import strategies as st
 from PIL import Image
 from pycocotools.coco import COCO
 from regions import Regions
-from skysieve import Detection, Detections, Detector, SkySieveError
+from skysieve import Detection, SkySieveError
 from skysieve.cli.main import main
+from skysieve.host import pipeline
+from skysieve.host.io import Frame
 from skysieve.host.io.headers.participants import Participants
 from skysieve.host.io.headers.timing import Clock, Timing, frame_timing
-from skysieve.host.run import arrivals
-from skysieve.host.run.channel import Channel
+from skysieve.host.io.live.arrival import Arrival
+from skysieve.host.record import Record, Row
 from skysieve.host.writers.iod import Iod
-from skysieve.host.writers.report import Report, Row
 from skysieve.host.writers.tdm import Tdm
 from support.bundles import TINY_BOXES, tiny_s3od
 from support.cameras import TAN, rows, stamped
@@ -52,13 +53,24 @@ def frame(tmp_path, monkeypatch):
 
 @pytest.fixture
 def detect(monkeypatch):
-    """Runs the command as if each frame held these objects, and returns its status."""
+    """Runs the command with one stage in place of the network's and those that judge its output."""
 
     def run(found, *arguments):
-        monkeypatch.setattr(Detector, "detect_many", lambda _, images: (Detections(found) for _ in images))
+        def find(records, models):
+            for record in records:
+                record.detections += found
+                yield record
+
+        monkeypatch.setattr(pipeline, "infer", find)
+        for name in ("measure", "flag"):
+            monkeypatch.setattr(pipeline, name, lambda records, **_: records)
         return main(["detect", *arguments, *POINTS])
 
     return run
+
+
+def record_of(timing, place):
+    return Record(Frame.from_array([[0]]), timing, rows=[Row(POINT, timing.middle, place)])
 
 
 def iod_place(line):
@@ -153,8 +165,8 @@ def test_iod_lines_follow_the_columns(detect):
 
 @given(st.floats(0, 360, exclude_max=True) | st.just(359.99999), st.floats(-90, 90) | st.just(-0.9999999))
 def test_iod_angles_carry_when_they_round_up(ra, dec):
-    report = Report(Path("a"), 0, [Row(POINT, 16.9999, (ra, dec))], Timing(16.9999), "header")
-    line = Iod(Participants(), time_error=None, position_error=None).lines(report).rstrip("\n")
+    record = record_of(Timing(16.9999), (ra, dec))
+    line = Iod(Participants(), time_error=None, position_error=None).lines(record).rstrip("\n")
     assert iod_place(line).separation(SkyCoord(ra, dec, unit="deg")).arcsec < 0.6
     assert datetime.strptime(line[23:40], "%Y%m%d%H%M%S%f") == datetime(2000, 1, 1, 11, 59, 45)
 
@@ -218,17 +230,14 @@ def test_tdm_states_the_aberration_that_was_not_applied(detect):
     "layout", [Tdm(Participants(), gather=False), Iod(Participants(), time_error=1, position_error=1)]
 )
 @pytest.mark.parametrize(("synchronised", "trusted"), [(True, False), (False, True), (False, False)])
-def test_an_arrival_time_needs_a_clock_that_is_kept_right(monkeypatch, layout, synchronised, trusted):
-    monkeypatch.setattr(arrivals, "is_synchronised", lambda: synchronised)
-    inbox = Channel()
-    arrivals.Arrivals(Path("camera"), [], None, drop=False).add(inbox, sky_with(), 1.7e9)
-    timing = frame_timing(next(inbox.take()).header, Clock(trusted=trusted))
-    report = Report(Path("camera"), 0, [Row(POINT, timing.middle, (1, 2))], timing, "header")
+def test_an_arrival_time_needs_a_clock_that_is_kept_right(layout, synchronised, trusted):
+    frame = Arrival(sky_with(), 1.7e9, synchronised).frame(Path("camera"), 0)
+    record = record_of(frame_timing(frame.header, Clock(trusted=trusted)), (1, 2))
     if synchronised or trusted:
-        assert "2023" in layout.lines(report)
+        assert "2023" in layout.lines(record)
     else:
         with pytest.raises(SkySieveError, match=r"not synchronised.*--trust-clock"):
-            layout.lines(report)
+            layout.lines(record)
 
 
 @pytest.mark.parametrize("out", ["a.tdm", "a.iod"])

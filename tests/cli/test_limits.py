@@ -22,6 +22,7 @@ from skysieve.cli.main import main
 from skysieve.host.errors import SkySieveError
 from skysieve.host.inference.bundle import shipped_models
 from skysieve.host.io import limits, read_frames
+from skysieve.host.pipeline import Pipeline
 from support.frames import sky_with
 from support.streams import POINTS
 
@@ -182,16 +183,16 @@ def test_a_full_disk_leaves_no_cut_row(night, command, room):
 
 @pytest.mark.parametrize("end", [signal.SIGINT, signal.SIGTERM, None])
 def test_a_run_that_is_stopped_or_fails_keeps_the_earlier_table(night, monkeypatch, end):
-    def stop_midway(detector, images):
-        for found in detect_many(detector, images):
+    def stop_midway(pipeline, records):
+        for found in process(pipeline, records):
             yield found
             if next(frames) == 5:
                 if not end:
                     raise SkySieveError("the engine failed")
                 os.kill(os.getpid(), end)
 
-    detect_many, frames = Detector.detect_many, itertools.count()
-    monkeypatch.setattr(Detector, "detect_many", stop_midway)
+    process, frames = Pipeline.process, itertools.count()
+    monkeypatch.setattr(Pipeline, "process", stop_midway)
     assert main(["detect", "night", *POINTS, "--out", "whole.csv", "--overwrite"]) == (
         128 + end if end else 1
     )
@@ -202,14 +203,14 @@ def test_a_run_that_is_stopped_or_fails_keeps_the_earlier_table(night, monkeypat
 @pytest.mark.parametrize("second", [["detect"], ["detect", "--overwrite"], ["stream", "--overwrite"]])
 @pytest.mark.parametrize("first", ["detect", "stream"])
 def test_a_second_run_on_one_file_is_refused(night, monkeypatch, capsys, first, second):
-    def start_another(detector, images):
-        monkeypatch.setattr(Detector, "detect_many", detect_many)
+    def start_another(pipeline, records):
+        monkeypatch.setattr(Pipeline, "process", process)
         statuses.append(main([*second, "night/1.fits", *POINTS, "--out", "link.csv"]))
-        return detect_many(detector, images)
+        return process(pipeline, records)
 
     Path("link.csv").symlink_to("new.csv")
-    detect_many, statuses = Detector.detect_many, []
-    monkeypatch.setattr(Detector, "detect_many", start_another)
+    process, statuses = Pipeline.process, []
+    monkeypatch.setattr(Pipeline, "process", start_another)
     assert main([first, "night", *POINTS, "--out", "new.csv"]) == 0
     assert statuses == [1] and "link.csv: another run is writing to it" in capsys.readouterr().err
     assert Path("new.csv").read_text() == night

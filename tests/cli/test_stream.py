@@ -13,11 +13,11 @@ import ccsds_ndm
 import numpy as np
 import pytest
 from astropy.io import fits
-from skysieve import Detector
 from skysieve.cli.main import main
+from skysieve.host.pipeline import Pipeline
 from skysieve.host.run import channel
 from skysieve.host.run import watching as folder
-from skysieve.host.tracking import sequences
+from skysieve.host.stages import link
 from support import streams
 from support.cameras import NIGHT, TAN, rows, ser_bytes, stamped
 from support.frames import sky_with
@@ -146,8 +146,8 @@ def test_it_can_wait_for_a_plate_solver_and_add_to_a_tdm():
 
 
 def test_linked_frames_are_written_once_the_camera_stops_and_tracks_are_not_reused(monkeypatch):
-    monkeypatch.setattr(sequences, "_LEAST_WAIT", 0.5)
-    monkeypatch.setattr(sequences, "_MISSED_FRAMES", 0)
+    monkeypatch.setattr(link, "LEAST_WAIT", 0.5)
+    monkeypatch.setattr(link, "MISSED_FRAMES", 0)
     shoot(0, 5, 10)
     follow(["night", "--follow", "--link", *OUT], lambda: wait_for(lambda: len(written()) == 3))
     shoot(50, 55, 60)
@@ -213,13 +213,13 @@ def test_frames_that_come_too_fast_wait_or_are_counted(capsys, monkeypatch, drop
             pipe.write(np.array([image(number) for number in range(20)]).tobytes())
         sent.set()
 
-    def slowly(detector, images):
+    def slowly(pipeline, records):
         sent.wait(60 if drop else 0.1)
-        return detect_many(detector, images)
+        return process(pipeline, records)
 
-    sent, detect_many = threading.Event(), Detector.detect_many
-    monkeypatch.setattr(Detector, "detect_many", slowly)
-    monkeypatch.setattr(channel, "_MOST_ITEMS", 4)
+    sent, process = threading.Event(), Pipeline.process
+    monkeypatch.setattr(Pipeline, "process", slowly)
+    monkeypatch.setattr(channel, "MOST_ITEMS", 4)
     os.mkfifo("pipe")
     threading.Thread(target=send, daemon=True).start()
     assert main(["stream", "pipe", *RAW, "--out", "out.csv", *["--drop"] * drop]) == drop

@@ -5,11 +5,11 @@ import json
 import numpy as np
 import pytest
 from skysieve import Detector
-from skysieve.host.astrometry.tracking_mode import judge_stars
+from skysieve.host.astrometry.tracking_mode import count_stars
 from skysieve.host.imaging.bands import are_bands
 from skysieve.host.imaging.overlaps import resolve_overlaps
-from skysieve.host.inference.finder import open_finder
 from skysieve.host.io import read_frames
+from skysieve.host.stages.models import open_finder
 from skysieve.scenes.evaluation import DEEP_THRESHOLD, match_frames
 from skysieve.scenes.labelled import read_set
 from support.star_fields import Field
@@ -77,7 +77,7 @@ def test_a_lone_point_in_a_starless_frame_is_listed(default):
 def test_stars_that_only_the_model_sees_are_not_listed(default):
     """A large frame is only sampled, and here all the stars lie between the samples."""
     pixels = Field(shape=(64, 4000)).points([(x, 30) for x in range(1000, 1600, 50)]).pixels()
-    assert judge_stars(pixels).look is None
+    assert count_stars(pixels).mode is None
     found = default.detect(pixels)
     assert (found, found.stars) == ([], "points")
 

@@ -5,7 +5,7 @@ import pytest
 from skysieve.cli.main import main
 from skysieve.host.errors import SkySieveError
 from skysieve.host.inference.bundle import Bundle
-from skysieve.host.inference.finder import open_finder
+from skysieve.host.stages.models import open_finder
 from skysieve.models.checkpoint import Checkpoint, shipped_checkpoint
 from skysieve.scenes.simulator import simulate
 from support.backbones import narrow_changes

@@ -3,7 +3,6 @@
 from collections import deque
 from itertools import cycle
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,11 +10,14 @@ from numpy.typing import NDArray
 from ...host.board import registers
 from ...host.board.driver import Driver
 from ...host.board.registers import Register, Status
+from ...host.detections import Finds
 from ...host.detector import Detector
-from ...host.inference import finder
 from ...host.inference.bundle import Bundle
 from ...host.inference.cpu import CpuEngine
+from ...host.inference.engine import EngineChoice
 from ...host.inference.events import TileEvents
+from ...host.inference.finder import BundleFinder
+from ...host.stages.models import DEFAULT_MODELS
 
 
 class _Buffer:
@@ -71,16 +73,14 @@ class _RecordingEngine(CpuEngine):
 
 def instant_board(model: str | None, arrays: NDArray[Any]) -> tuple[Detector, list[NDArray[Any]]]:
     """A detector for a build of these frames' size, which knows their events; and them in its DMA memory."""
-    bundle = Bundle.load(model or finder.DEFAULT_MODEL).with_tile(*arrays.shape[2:0:-1])
+    bundle = Bundle.load(model or DEFAULT_MODELS[Finds.POINTS]).with_tile(*arrays.shape[2:0:-1])
     recorder = _RecordingEngine(bundle)
-    deque(finder.BundleFinder(bundle, recorder, "cpu").find_many(arrays), maxlen=0)
-    with patch.object(
-        finder, "open_engine", lambda *_: Driver(_ReplayingPort(bundle, recorder.results), bundle)
-    ):
-        detector = Detector(bundle, engine="fpga", scale=1)
+    deque(BundleFinder(bundle, recorder, "cpu", scale=1).find_many(arrays), maxlen=0)
+    board = EngineChoice("fpga", lambda bundle: Driver(_ReplayingPort(bundle, recorder.results), bundle))
+    detector = Detector(bundle, engine=board, scale=1)
     frames = list(arrays)
     if bundle.conditioner:
-        make_frame = detector.frame_maker(bundle.tile.shape)
+        make_frame = detector.pipeline.models.frame_maker(bundle.tile.shape)
         frames = [make_frame() for _ in arrays]
         for frame, array in zip(frames, arrays, strict=True):
             frame[:] = array

@@ -60,9 +60,9 @@ def detector(model: str | None) -> Search:
 
 def detect(model: str | None) -> Search:
     from ...host.run.archive import run_archive
-    from ...host.run.options import add_archive_options
+    from ...host.run.options import add_archive_options, archive_job
 
-    return _command(lambda words: run_archive(_parsed(add_archive_options, words)), model)
+    return _command(lambda words: run_archive(archive_job(_parsed(add_archive_options, words))), model)
 
 
 def stream(model: str | None) -> Search:
@@ -81,7 +81,7 @@ def _parsed(add_options: Callable[[Any], None], words: list[str]) -> Any:
 
 def engine(model: str | None, name: str = "cpu") -> Search:
     """From an array to detections, with no judging of stars and no photometry."""
-    from ...host.inference.finder import open_finder
+    from ...host.stages.models import open_finder
 
     return _over_arrays(open_finder(model, engine=name, scale=1, device="cpu").find_many)
 

@@ -8,10 +8,11 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from ...host.detections import Finds
 from ...host.errors import SkySieveError, check_name
 from ...host.files import write_atomically
 from ...host.inference.bundle import Bundle, shipped_models
-from ...host.inference.finder import DEFAULT_MODEL
+from ...host.stages.models import DEFAULT_MODELS
 from .interfaces import INTERFACES
 
 SIDES = (256, 512, 2048, 6144)
@@ -49,7 +50,11 @@ def run_bench(
         "scenes": call("learning", "scenes", sides),
         "training": call("learning", "training", models, data),
         "rtl": call("fabric", "simulator", models),
-        "stock-finn": call("fabric", "stock_finn", DEFAULT_MODEL if DEFAULT_MODEL in models else models[0]),
+        "stock-finn": call(
+            "fabric",
+            "stock_finn",
+            DEFAULT_MODELS[Finds.POINTS] if DEFAULT_MODELS[Finds.POINTS] in models else models[0],
+        ),
         "boards": call("fabric", "larger_boards", models),
         "build": call("fabric", "builds", models),
     }

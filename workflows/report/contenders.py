@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ...host.config import Config
 from ...host.inference.bundle import Bundle, shipped_models
-from ...host.inference.finder import open_finder
 from ...models.checkpoint import Checkpoint, shipped_checkpoint
 from ...models.cost import network_cost
 from ...models.tasks.base import open_task
@@ -13,7 +13,7 @@ from ..checkpoints import made_from
 from ..reference import budget_of
 from ..small_tiles import quick_to_simulate
 from .benches import Bench
-from .entries import Entry, run_finder
+from .entries import Entry, run_model
 from .scores import Score, score
 
 
@@ -50,7 +50,7 @@ class Contender:
     def run(self, bench: Bench, device: str | None) -> dict[str, Entry]:
         """Its forms in order, so the last is the one that would be deployed."""
         forms = {
-            form: run_finder(open_finder(path, scale=bench.scale, device=device), bench, "float")
+            form: run_model(Config(path, device=device), bench, "float")
             for form, path in self.checkpoints.items()
         }
         if self.bundle:
@@ -62,7 +62,7 @@ class Contender:
 
 
 def run_bundle(bundle: Bundle, bench: Bench, engine: str) -> Entry:
-    return run_finder(open_finder(bundle, engine=engine, scale=bench.scale), bench, "fpga")
+    return run_model(Config(bundle, engine), bench, "fpga")
 
 
 def _facts(checkpoint: Checkpoint) -> dict[str, Any]:

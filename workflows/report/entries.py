@@ -1,11 +1,13 @@
 """An entry is what one model found on a bench, and the facts that a fair comparison must state."""
 
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ...host.config import Config
 from ...host.detections import Detections
-from ...host.inference.finder import Finder
+from ...host.io import Frame
+from ...host.pipeline import Pipeline
 from ...scenes.evaluation import DEEP_THRESHOLD
 from ...scenes.frames import complete
 from ..results import Run
@@ -23,12 +25,14 @@ class Entry:
     facts: dict[str, Any] = field(default_factory=dict)
 
 
-def run_finder(finder: Finder, bench: Bench, side: str) -> Entry:
-    """It closes the finder."""
-    threshold, finder.threshold = finder.threshold, min(finder.threshold, DEEP_THRESHOLD)
-    with closing(finder):
-        found = list(complete(finder.find_many(bench.images())))
-    return Entry(finder.name, side, found, threshold, {"engine": finder.engine})
+def run_model(config: Config, bench: Bench, side: str) -> Entry:
+    """Run the whole pipeline on the bench, at a threshold that is low enough for a whole curve."""
+    with closing(Pipeline(replace(config, threshold=DEEP_THRESHOLD, scale=bench.scale))) as pipeline:
+        found = list(
+            complete(record.listed() for record in pipeline.run(map(Frame.from_array, bench.images())))
+        )
+    models = pipeline.models
+    return Entry(models.names, side, found, models.loaded[0].default_threshold, {"engine": models.engine})
 
 
 def stored_entry(run: Run) -> Entry:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...host.detections import Detections
-from ...host.inference.events import Floats
+from ...host.imaging.geometry import Floats
 from ...scenes.evaluation import match_frames
 from ...scenes.overhead.scoring import match_boxes
 from ...scenes.scoring import Matches, pool

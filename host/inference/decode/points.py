@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ...detections import Detection
-from ...imaging.neighbours import close_pairs
+from ...detections import Detection, Kind
+from ...imaging.geometry import close_pairs, from_columns
 from ...imaging.pixels import to_counts
 from ..bundle import Bundle
 from ..events import read_events
@@ -31,10 +31,12 @@ class PointDecoder:
 
     def detections(self, rows: Points, shape: tuple[int, ...], threshold: float) -> list[Detection]:
         points = rows.clip((-0.5, -0.5, 0), (shape[1] - 0.5, shape[0] - 0.5, 1))
-        return [Detection("point", *point) for point in merge_points(points).tolist()]
+        return [Detection(Kind.POINT, *point) for point in merge_points(points).tolist()]
 
 
 def merge_points(points: Points) -> Points:
     """Sort by falling score, and drop each point that lies within MERGE_DISTANCE of a better one."""
     points = points[np.argsort(-points[:, 2], kind="stable")]
-    return np.delete(points, np.maximum(*close_pairs(points[:, :2], MERGE_DISTANCE)), axis=0)
+    return np.delete(
+        points, np.maximum(*close_pairs(from_columns(points[:, :2])[:, 0], MERGE_DISTANCE)), axis=0
+    )

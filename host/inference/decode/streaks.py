@@ -3,10 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ...detections import Detection
-from ...imaging.geometry import frame_crossings
-from ...imaging.lines import Complex, Lines, join, xy
-from ...imaging.neighbours import Indices, close_pairs
+from ...detections import Detection, Kind
+from ...imaging.geometry import Indices, Positions, clip_to_frame, close_pairs, frame_crossings, to_columns
+from ...imaging.lines import Lines, join
 from ...imaging.pixels import to_counts
 from ..bundle import Bundle
 from ..events import Floats, read_events
@@ -19,7 +18,7 @@ _LEAST_PIECE_SCORE = 0.15
 _EDGE_BY_LENGTH = (0, 400), (4.0, 14.0)
 #: A piece has a say in where its trail ends if it has this share of the best one's weight, and reaches
 #: to within this many pixels of the furthest that has.
-_SURE_SHARE, _END_WINDOW = 0.6, 8.0
+_CONFIDENT_SHARE, _END_WINDOW = 0.6, 8.0
 #: A trail's score is the mean of its pieces', with one of this weight that scores nothing.
 _DOUBT = 1.5
 _ECHO_DISTANCE, _ECHO_SHARE = 4.0, 0.6
@@ -52,16 +51,14 @@ class StreakDecoder:
         pieces = Lines.of_pieces(scores**2, x + 1j * y, half_x + 1j * half_y)
         lines, owners = join(pieces)
         scores = np.bincount(owners, scores * pieces.weight) / (lines.weight + _DOUBT)
-        scores[_are_spikes(lines)] /= 2
         kept = (scores >= threshold) & ~_are_echoes(lines, pieces, owners)
         ends, cut = _within_frame(lines, _reaches(lines, pieces, owners), shape)
         order = np.flatnonzero(kept)[np.argsort(-scores[kept], kind="stable")]
-        table = np.column_stack([xy(ends.mean(axis=0)), scores, *map(xy, ends)])
+        table = np.column_stack([to_columns(ends.mean(axis=0)), scores, to_columns(ends.T)])
+        columns = (part[order].tolist() for part in (table, cut, _are_crossed(lines)))
         return [
-            Detection("streak", x, y, score, x1, y1, x2, y2, leaves)
-            for (x, y, score, x1, y1, x2, y2), leaves in zip(
-                table[order].tolist(), cut[order].tolist(), strict=True
-            )
+            Detection(Kind.STREAK, x, y, score, x1, y1, x2, y2, leaves, crossed=crossed)
+            for (x, y, score, x1, y1, x2, y2), leaves, crossed in zip(*columns, strict=True)
         ]
 
 
@@ -72,31 +69,32 @@ def _largest(values: Floats, owners: Indices, count: int) -> Floats:
 
 
 def _reaches(lines: Lines, pieces: Lines, owners: Indices) -> Floats:
-    """How far each line runs from its centre, back and forth, by a vote of its outermost sure pieces."""
+    """How far each line runs from its centre, back and forth, by a vote of its outermost confident pieces."""
     count = len(lines.weight)
     along = ((pieces.ends - lines.centre[owners]) / lines.direction[owners]).real
-    sure = pieces.weight >= _SURE_SHARE * _largest(pieces.weight, owners, count)[owners]
+    confident = pieces.weight >= _CONFIDENT_SHARE * _largest(pieces.weight, owners, count)[owners]
     reaches = []
     for sign in (-1, 1):
         outwards = (sign * along).max(axis=0)
-        furthest = _largest(outwards[sure], owners[sure], count)[owners]
-        votes = pieces.weight * sure * (outwards > furthest - _END_WINDOW)
+        furthest = _largest(outwards[confident], owners[confident], count)[owners]
+        votes = pieces.weight * confident * (outwards > furthest - _END_WINDOW)
         reaches.append(sign * np.bincount(owners, votes * outwards) / np.bincount(owners, votes))
     return np.array(reaches)
 
 
-def _within_frame(lines: Lines, reaches: Floats, shape: tuple[int, ...]) -> tuple[Complex, NDArray[np.bool_]]:
+def _within_frame(
+    lines: Lines, reaches: Floats, shape: tuple[int, ...]
+) -> tuple[Positions, NDArray[np.bool_]]:
     """The two ends, with any near the frame's edge moved onto it, and whether one was."""
-    corner = (shape[1] - 0.5, shape[0] - 0.5)
-    centres = xy(lines.centre).clip(-0.5, corner)
-    limits = np.array(frame_crossings(centres, xy(lines.direction), shape))
+    centres = clip_to_frame(lines.centre, shape)
+    limits = frame_crossings(centres, lines.direction, shape).T
     leaves = (limits - reaches) * [[-1], [1]] < np.interp(lines.length, *_EDGE_BY_LENGTH)
-    return centres @ (1, 1j) + np.where(leaves, limits, reaches) * lines.direction, leaves[0] | leaves[1]
+    return centres + np.where(leaves, limits, reaches) * lines.direction, leaves[0] | leaves[1]
 
 
 def _are_echoes(lines: Lines, pieces: Lines, owners: Indices) -> NDArray[np.bool_]:
     """Which lines lie mostly on a heavier one: the flanks of a wide trail, and strays where trails cross."""
-    first, second = close_pairs(xy(pieces.centre), _ECHO_DISTANCE)
+    first, second = close_pairs(pieces.centre, _ECHO_DISTANCE)
     weights = lines.weight[owners]
     covered = np.zeros(len(owners), bool)
     covered[first[weights[first] < weights[second]]] = True
@@ -104,9 +102,9 @@ def _are_echoes(lines: Lines, pieces: Lines, owners: Indices) -> NDArray[np.bool
     return np.asarray(np.bincount(owners, covered * pieces.weight) > lines.weight * _ECHO_SHARE)
 
 
-def _are_spikes(lines: Lines) -> NDArray[np.bool_]:
-    """Which lines make a star with another. Long spikes reach beyond what the network sees."""
-    first, second = close_pairs(xy(lines.ends.mean(axis=0)), _SPIKE_DISTANCE)
+def _are_crossed(lines: Lines) -> NDArray[np.bool_]:
+    """Return which lines cross a like one at their middles, as diffraction spikes do."""
+    first, second = close_pairs(lines.ends.mean(axis=0), _SPIKE_DISTANCE)
     length, direction = lines.length, lines.direction
     alike = np.abs(np.log(length[first] / length[second])) < np.log(_SPIKE_RATIO)
     across = np.abs((direction[first] / direction[second]).imag) > np.sin(np.radians(55))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from itertools import combinations
 
+from ...errors import check_name
 from .cards import Cards, first_card
 from .durations import exposure_in, seconds_in, time_unit
 from .habits import comment_means_end, habits_of
@@ -24,6 +25,7 @@ from .stamps import (
     gps_stamps,
 )
 
+NO_STAMP = "the file has no time stamp"
 #: From each mark to the middle, in exposures.
 _TO_MIDDLE = {START: 0.5, MIDDLE: 0.0, END: -0.5}
 #: Programs read the clock anew for each card, so cards may differ by this many seconds and still agree.
@@ -38,9 +40,22 @@ _REFERENCE_CARDS = ("MJDREF", "MJDREFI", "JDREF", "JDREFI", "BJDREFI", "DATEREF"
 
 @dataclass(frozen=True)
 class Clock:
-    """What the user knows of the camera's clock. `exposure`, `mark` and `utc_offset` fill a header's gaps.
+    """What the user knows of the camera's clock. It fills a header's gaps, and overrules nothing.
 
-    A `trusted` clock is right, even if the kernel says that nothing synchronises it.
+    Parameters
+    ----------
+    offset : float
+        Seconds to add to every time, for the camera's latency.
+    row_time : float
+        Seconds to add for each row after row 0, for a rolling shutter.
+    exposure : float, optional
+        The exposure in seconds.
+    mark : "start", "middle" or "end", optional
+        What a stamp marks.
+    utc_offset : timedelta, optional
+        How far a stamp's zone is ahead of UTC.
+    trusted : bool
+        Whether this computer's clock is right, though the kernel says that nothing synchronises it.
     """
 
     offset: float = 0
@@ -49,6 +64,9 @@ class Clock:
     mark: str | None = None
     utc_offset: timedelta | None = None
     trusted: bool = False
+
+    def __post_init__(self) -> None:
+        check_name("part of an exposure", self.mark or START, _TO_MIDDLE)
 
 
 @dataclass(frozen=True)
@@ -78,7 +96,7 @@ def frame_timing(header: Header, clock: Clock) -> Timing:
         )
         if not stamps:
             date = date_card(cards)
-            raise NoTime(f"{date} has no time of day" if date else "the file has no time stamp")
+            raise NoTime(f"{date} has no time of day" if date else NO_STAMP)
         stamps = [_marked(stamp, stamps, exposure, clock.mark, cards) for stamp in stamps]
         if header.planes > 1:
             timing = _in_cube(header, stamps, exposure, exposure_source)

@@ -3,7 +3,7 @@
 import io
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,9 +13,7 @@ from numpy.typing import NDArray
 
 from ...errors import SkySieveError
 from ...imaging.pixels import check_size
-from ...run.arrivals import Arrivals
-from ...run.threads import Inbox
-from ...run.work import FrameDetector
+from .arrival import Arrival, Missed
 
 STANDARD_INPUT = Path("-")
 #: By FFmpeg's names.
@@ -41,16 +39,16 @@ class RawSource:
         self._path, self._kind, self._shape = path, np.dtype(PIXEL_FORMATS[pixel_format]), size[::-1]
         self._empty: Callable[[], NDArray[Any]] = partial(np.empty, self._shape, self._kind)
 
-    def read_into(self, detector: FrameDetector) -> None:
-        """Use the detector's own memory, where the pixels need no converting."""
+    def read_into(self, frame_maker: Callable[[tuple[int, int]], Callable[[], NDArray[Any]]]) -> None:
+        """Use the engine's own memory, where the pixels need no converting."""
         if self._kind == np.uint16:
-            self._empty = detector.frame_maker(self._shape)
+            self._empty = frame_maker(self._shape)
 
-    def feed(self, inbox: Inbox, arrivals: Arrivals) -> None:
+    def events(self) -> Generator[Arrival | Missed, None, None]:
         given = self._path == STANDARD_INPUT
         # A buffered reader's lock would stop Python from ending while this waits.
         with io.FileIO(sys.stdin.fileno() if given else self._path, closefd=not given) as file:
-            while not inbox.closed:
+            while True:
                 image = self._empty()
                 space = image.reshape(-1).view(np.uint8).data
                 while space and (count := file.readinto(space)):
@@ -58,6 +56,6 @@ class RawSource:
                 if space:
                     if got := image.nbytes - len(space):
                         advice = "check --size and --pixel-format"
-                        arrivals.miss(f"the last has {got:,} of its {image.nbytes:,} bytes; {advice}")
+                        yield Missed(f"the last has {got:,} of its {image.nbytes:,} bytes; {advice}")
                     return
-                arrivals.add(inbox, image, time.time())
+                yield Arrival(image, time.time())

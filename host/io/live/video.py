@@ -2,11 +2,11 @@
 
 import statistics
 from collections import deque
+from collections.abc import Generator
 from pathlib import Path
 
 from ...errors import SkySieveError, needs_extra
-from ...run.arrivals import Arrivals
-from ...run.threads import Inbox
+from .arrival import Arrival, Missed
 
 _INTERVALS_KEPT, _INTERVALS_NEEDED = 9, 3
 
@@ -25,29 +25,29 @@ class VideoSource:
         if pixel_format:
             self._options["input_format"] = pixel_format
 
-    def feed(self, inbox: Inbox, arrivals: Arrivals) -> None:
+    def events(self) -> Generator[Arrival | Missed, None, None]:
         import av
 
         gaps = _Gaps()
         try:
             with av.open(str(self._path), format="v4l2", options=self._options) as device:
                 for packet in device.demux(device.streams.video[0]):
-                    if inbox.closed or packet.pts is None or packet.time_base is None:
+                    if packet.pts is None or packet.time_base is None:
                         return
                     arrived = float(packet.pts * packet.time_base)
                     if missed := gaps.missed_before(arrived):
-                        arrivals.miss("the device's stamps show gaps", missed)
+                        yield Missed("the device's stamps show gaps", missed)
                     try:
                         pictures = packet.decode() if packet.size else []
                     except av.FFmpegError:
                         pictures = []
                     if not pictures:
-                        arrivals.miss("the device sent damaged ones")
+                        yield Missed("the device sent damaged ones")
                     for picture in pictures:
                         deep = picture.format.components[0].bits > 8
                         # Without a copy, it may be the driver's own buffer.
                         image = picture.to_ndarray(format="gray16le" if deep else "gray").copy()
-                        arrivals.add(inbox, image, arrived)
+                        yield Arrival(image, arrived)
         except av.FFmpegError as error:
             raise SkySieveError(
                 f"{self._path}: cannot read it as a video device: {error.strerror}"

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from skysieve.host.astrometry import tracking_mode as stars
-from skysieve.host.astrometry.tracking_mode import judge_stars
+from skysieve.host.astrometry.tracking_mode import count_stars
 from skysieve.scenes.simulator import simulate
 from support.star_fields import Field
 
@@ -43,7 +43,7 @@ TRAILED_STARS = {
 )
 def test_made_up_fields(look, name, sigma):
     draw = (POINT_STARS if look == "points" else TRAILED_STARS)[name]
-    assert judge_stars(draw(Field(101, sigma=sigma)).pixels()).look == look
+    assert count_stars(draw(Field(101, sigma=sigma)).pixels()).mode == look
 
 
 @pytest.mark.parametrize(
@@ -55,21 +55,21 @@ def test_made_up_fields(look, name, sigma):
     ],
 )
 def test_the_simulators_mixes(mix, task, look, least):
-    looks = [judge_stars(simulate((101, seed), mix=mix, task=task).pixels).look for seed in range(20)]
+    looks = [count_stars(simulate((101, seed), mix=mix, task=task).pixels).mode for seed in range(20)]
     assert looks.count(look) >= least
 
 
 @pytest.mark.parametrize(("length", "look"), [(0, "points"), (25, "trails")])
 def test_eight_bits_with_the_sky_clipped_to_black(length, look):
     pixels = Field().stars(150, length).pixels()
-    assert judge_stars(((pixels.astype(int) - 1000) // 25).clip(0, 255).astype(np.uint16)).look == look
+    assert count_stars(((pixels.astype(int) - 1000) // 25).clip(0, 255).astype(np.uint16)).mode == look
 
 
 def test_blooming_stars_are_not_trails():
     field = Field().stars(12)
     for x, y in field.rng.integers(30, 480, (12, 2)):
         field.light[y - 20 : y + 20, x : x + 3] = 1e6
-    assert judge_stars(field.pixels()).look == "points"
+    assert count_stars(field.pixels()).mode == "points"
 
 
 @pytest.mark.parametrize(
@@ -84,21 +84,21 @@ def test_blooming_stars_are_not_trails():
     ids=["starless", "one of each", "too narrow", "blank", "saturated"],
 )
 def test_no_judgement_without_stars(pixels):
-    assert judge_stars(pixels).look is None
+    assert count_stars(pixels).mode is None
 
 
 @given(arrays(np.uint16, st.tuples(st.integers(1, 90), st.integers(1, 90))))
 def test_any_pixels_give_places_near_the_frame(pixels):
     with np.errstate(all="raise"):
-        assert (np.abs(judge_stars(pixels).middles) < 200).all()
+        assert (np.abs(count_stars(pixels).middles) < 200).all()
 
 
 def test_a_huge_frame_is_only_sampled(monkeypatch):
     seen, find = [], stars.find_sources
     monkeypatch.setattr(stars, "find_sources", lambda patch, at: seen.append(patch.size) or find(patch, at))
-    assert judge_stars(np.broadcast_to(np.uint16(7), (16000, 16000))).look is None
+    assert count_stars(np.broadcast_to(np.uint16(7), (16000, 16000))).mode is None
     assert seen == [512**2] * 9
 
 
 def test_a_sparse_large_frame_pools_its_patches():
-    assert judge_stars(Field(shape=(1500, 1500)).stars(12).pixels()).look == "points"
+    assert count_stars(Field(shape=(1500, 1500)).stars(12).pixels()).mode == "points"

@@ -25,7 +25,7 @@ def offline(monkeypatch):
 
 
 def places(path, index=0):
-    return find_wcs(list(read_headers(path))[index]).to_icrs(PIXELS)
+    return find_wcs(list(read_headers(path))[index]).to_icrs(PIXELS @ [1, 1j])
 
 
 def assert_agrees(found, wcs, pixels=PIXELS):
@@ -149,5 +149,5 @@ def test_a_wrong_solvers_file_is_named(tmp_path, content, reason):
 def test_real_cameras_positions_are_astropys(exams, name):
     *_, header = read_headers(exams / "formats" / name)
     wcs = WCS(fits.getheader(exams / "formats" / name, header.extension))
-    found = SkyCoord(*find_wcs(header).to_icrs(PIXELS).T, unit="deg")
+    found = SkyCoord(*find_wcs(header).to_icrs(PIXELS @ [1, 1j]).T, unit="deg")
     assert found.separation(wcs.pixel_to_world(*PIXELS.T).icrs).arcsec.max() < 1e-4

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from skysieve.host.imaging.bayer import SITES, is_bayer
 from skysieve.host.imaging.pixels import to_counts, to_grey
-from skysieve.host.inference.finder import open_finder
+from skysieve.host.stages.models import open_finder
 from support.frames import sky_with
 
 POINTS = [(30, 20), (71, 50), (100, 77)]

@@ -42,11 +42,11 @@ def test_only_hot_pixels_change_even_in_the_corners(shape):
         dark[place], image[place] = 900, 4000
     image[3, 1] = 777
     expected = np.where(image == 4000, 500, image)
-    assert (Dark(dark).mend(image) == expected).all()
+    assert (Dark(dark).repair(image) == expected).all()
 
 
 def test_a_wrong_dark_frame_is_named():
-    with pytest.raises(SkySieveError, match="the dark frame is 128x96 pixels, but this frame is 50x60"):
-        Dark(flawed(0).pixels()).mend(np.zeros((60, 50)))
+    with pytest.raises(SkySieveError, match="it is 50x60, but the dark frame is 128x96"):
+        Dark(flawed(0).pixels()).repair(np.zeros((60, 50)))
     with pytest.raises(SkySieveError, match=r"a dark frame is for the sky, and .* finds boxes"):
         Detector(tiny_s3od(TINY_BOXES), dark=np.zeros(SHAPE))

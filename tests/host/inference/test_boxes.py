@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from skysieve.host.errors import SkySieveError
 from skysieve.host.inference.decode.boxes import box_detections, merge_votes, overlaps
-from skysieve.host.inference.finder import open_finder
+from skysieve.host.stages.models import open_finder
 
 
 def random_votes(seed, count, side):

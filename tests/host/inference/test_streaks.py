@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from skysieve.host.imaging.geometry import clip_segments
+from skysieve.host.imaging.geometry import clip_segments, from_columns
 from skysieve.host.inference.bundle import Bundle
 from skysieve.host.inference.decode.streaks import StreakDecoder
-from skysieve.host.inference.finder import open_finder
 from skysieve.host.inference.reference.picker import pick
 from skysieve.host.inference.settings import PickerSettings, TileSettings
+from skysieve.host.stages.models import open_finder
 from skysieve.scenes.labels import PIECE_UNIT, label_streaks
 from skysieve.scenes.optics import draw_trails, gaussian_psf
 
@@ -68,9 +68,9 @@ def test_a_trail_that_leaves_the_frame_is_cut_at_its_edge():
     assert_each_once([found], [(-0.5, 64.75, 150, 140)], 2)
 
 
-def test_the_spikes_of_a_star_score_low():
-    assert decode((60, 60, 200, 200))[0].score > 0.7
-    assert all(found.score < 0.5 for found in decode((60, 60, 200, 200), (60, 200, 200, 60)))
+def test_the_spikes_of_a_star_are_told_from_a_lone_trail():
+    assert [found.crossed for found in decode((60, 60, 200, 200))] == [False]
+    assert [found.crossed for found in decode((60, 60, 200, 200), (60, 200, 200, 60))] == [True, True]
 
 
 @pytest.fixture(scope="module")
@@ -104,7 +104,9 @@ def star_field(shape, trails, fwhm, snr, flicker=None):
 )
 def test_the_shipped_model_gives_one_row_a_trail(finder, shape, trails, fwhm, snr, flicker):
     (found,) = finder.find_many([star_field(shape, trails, fwhm, snr, flicker)])
-    assert_each_once(found, clip_segments(np.array(trails, float), shape), 10 if flicker is None else 20)
+    assert_each_once(
+        found, clip_segments(from_columns(trails), shape).view(float), 10 if flicker is None else 20
+    )
     assert {streak.cut for streak in found} == {min(trail) < 0 for trail in trails}
 
 

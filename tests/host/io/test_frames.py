@@ -1,5 +1,4 @@
 import json
-from types import SimpleNamespace
 
 import imagecodecs
 import numpy as np
@@ -154,10 +153,11 @@ def test_bad_files_are_reported_and_the_rest_are_read_in_natural_order(tmp_path)
     errors = []
     files = list_files(
         [tmp_path / "empty", tmp_path / "gone.fits", tmp_path],
-        SimpleNamespace(fail=errors.append, pass_over=None),
+        errors.append,
+        errors.append,
         recursive=False,
     )
-    frames = [frame for path in files for frame in frames_of(Part(path), errors.append)]
+    frames = [frame for path in files for frame in frames_of([Part(path)], errors.append)]
     assert [frame.path.name for frame in frames] == ["f9.fits", "f10.fits"]
     assert [str(error).removeprefix(f"{tmp_path}/") for error in errors] == [
         "empty: the folder holds no FITS, TIFF, PNG, JPEG or SER file",

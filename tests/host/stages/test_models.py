@@ -4,8 +4,8 @@ from collections import deque
 
 import pytest
 from skysieve import Detector, SkySieveError
-from skysieve.host.astrometry import mode_watch as star_watch
-from skysieve.host.inference import finder
+from skysieve.host.astrometry import mode_watch
+from skysieve.host.inference import engine
 from skysieve.host.inference.bundle import Bundle
 from skysieve.host.inference.cpu import CpuEngine
 from support.build_folders import write_build
@@ -50,9 +50,8 @@ def loads(monkeypatch):
         def close(self):
             holders.remove(self)
 
-    monkeypatch.setattr(finder, "open_engine", Fabric)
-    monkeypatch.setattr(star_watch, "JUDGEMENT_SECONDS", 1e6)
-    monkeypatch.setattr(star_watch, "JUDGEMENT_FRAMES", 4)
+    monkeypatch.setattr(engine, "open_engine", Fabric)
+    monkeypatch.setattr(mode_watch, "ESTIMATE_FRAMES", 4)
     return names
 
 
@@ -81,14 +80,12 @@ def test_the_build_follows_the_stars(board, loads):
     assert "the board runs fullres-lite" in results[-1].notes[-1]
 
 
-@pytest.mark.parametrize(("seconds", "judgements"), [(1e6, 3), (0, 12)])
-def test_stars_are_judged_now_and_then(board, monkeypatch, seconds, judgements):
-    judged, judge = [], star_watch.judge_stars
-    monkeypatch.setattr(star_watch, "judge_stars", lambda pixels: judged.append(1) or judge(pixels))
-    monkeypatch.setattr(star_watch, "JUDGEMENT_SECONDS", seconds)
+def test_stars_are_counted_every_few_frames_whatever_the_time(board, monkeypatch):
+    judged, judge = [], mode_watch.count_stars
+    monkeypatch.setattr(mode_watch, "count_stars", lambda pixels: judged.append(1) or judge(pixels))
     with board("fullres-lite") as detector:
         assert kinds(map(detector.detect, [TRAILED] * 12)) == ["p"] * 12
-    assert len(judged) == judgements
+    assert len(judged) == 3
 
 
 def test_no_star_is_listed_between_judgements(board):

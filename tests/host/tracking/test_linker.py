@@ -19,23 +19,28 @@ TIMES = [0, 1, 2.5, 3, 5, 6.2, 7, 9]
 JOLTS = [0, 25 - 10j, -30 + 8j, 12 + 31j, -6 - 22j]
 
 
-def point(place, sure=False, snr=5.0):
-    return Detection("point", place.real, place.imag, 0.95 if sure else 0.5, snr=snr, sure=sure)
+def point(place, confident=False, snr=5.0):
+    return Detection(
+        "point", place.real, place.imag, 0.95 if confident else 0.5, snr=snr, confident=confident
+    )
 
 
-def streak(middle, span, sure=False):
+def streak(middle, span, confident=False):
     start, end = middle - span / 2, middle + span / 2
     ends = (start.real, start.imag, end.real, end.imag)
-    return Detection("streak", middle.real, middle.imag, 0.9 if sure else 0.5, *ends, sure=sure)
+    return Detection(
+        "streak", middle.real, middle.imag, 0.9 if confident else 0.5, *ends, confident=confident
+    )
 
 
-def link(frames, times=TIMES, images=None, linker=None):
+def link(frames, times=TIMES, images=None, linker=None, flagged=False):
     linker, settled = linker or Linker(), []
     for key, (rows, time) in enumerate(zip(frames, times, strict=False)):
         settled += linker.add(key, time, BLANK if images is None else images[key], Detections(rows))
     settled += linker.finish()
     assert [key for key, _ in settled] == list(range(len(frames)))
-    return [found for _, found in settled]
+    assert [len(found) for _, found in settled] == list(map(len, frames))  # it deletes nothing
+    return [[row for row in found if flagged or not row.flags] for _, found in settled]
 
 
 def numbers(frames):
@@ -83,9 +88,24 @@ def test_a_geostationary_object_is_kept_all_night_and_a_hot_pixel_is_not():
         field = Field(seed, (64, 64), sigma=0.5).points([(20, 20)], 6)
         field.light[40, 40] += 80
         images.append(field.pixels())
-    for sure in (False, True):
-        found = link([[point(20 + 20j, sure), point(40 + 40j, sure, snr=20)]] * 30, range(30), images)
+    for confident in (False, True):
+        found = link(
+            [[point(20 + 20j, confident), point(40 + 40j, confident, snr=20)]] * 30, range(30), images
+        )
         assert [[(row.x, row.track) for row in rows] for rows in found] == [[(20, 1)]] * 30
+
+
+def test_what_is_in_no_track_is_flagged_with_the_reason():
+    images = [Field(seed, (64, 64)).pixels() for seed in range(4)]
+    for image in images:
+        image[40, 40] += 200
+    frames = [[point(40 + 40j, True, snr=20), streak(20 + 20j, 30j)] for _ in images]
+    frames[1].append(point(5 + 50j))
+    assert [row.flags for row in link(frames, images=images, flagged=True)[1]] == [
+        ("hot-pixel",),
+        ("stationary",),
+        ("unconfirmed",),
+    ]
 
 
 def test_the_stars_undo_a_mount_that_moves():
@@ -146,9 +166,9 @@ ROWS = st.builds(point, PLACES, st.booleans()) | st.builds(
 @given(st.lists(st.lists(ROWS, max_size=5), max_size=8))
 def test_a_track_has_three_rows_of_one_kind_and_one_in_a_frame_at_most(frames):
     tracks = {}
-    for index, found in enumerate(link(frames, images=[np.zeros((300, 30))] * 8)):
+    for index, found in enumerate(link(frames, images=[np.zeros((300, 30), np.uint16)] * 8)):
         for row in found:
-            assert row.track or row.sure
+            assert row.track or row.confident
             tracks.setdefault(row.track, []).append((index, row.kind))
     tracks.pop(None, None)
     for rows in tracks.values():

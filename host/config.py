@@ -1,0 +1,121 @@
+"""What a run is asked to do. The commands and the Python API both fill in these."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from numpy.typing import ArrayLike
+
+from .detections import TrackingMode
+from .errors import SkySieveError
+from .inference.bundle import Bundle
+from .inference.engine import EngineChoice
+from .io.headers.participants import Participants
+from .io.headers.timing import Clock
+
+
+@dataclass(frozen=True)
+class Config:
+    """How frames are searched. It decides the rows.
+
+    Parameters
+    ----------
+    model : str, Path or Bundle, optional
+        A shipped model's name, or the path of a bundle or a checkpoint. By default streaks are found, and
+        points too unless the stars are points.
+    engine : str or EngineChoice, optional
+        "cpu", "rtl", "fpga" or "torch". The default is "torch" for a checkpoint, "fpga" on a board, and
+        "cpu" elsewhere.
+    threshold : float, optional
+        The least score to report, from 0 to 1. The default is each model's own, or less with `link`.
+    scale : float, optional
+        The factor by which overhead images are resampled. The default is the model's own.
+    device : str, optional
+        "cpu" or "cuda", for the torch engine.
+    stars : "points" or "trails", optional
+        How the stars look. By default that is judged from each frame.
+    dark : array, str or Path, optional
+        A dark frame or its file. Its hot pixels are replaced in every frame.
+    link : bool
+        Whether to join each camera's detections into tracks.
+    flagged : bool
+        Whether to list what is flagged as no satellite too.
+    clock : Clock
+        What is known of the camera's clock and shutter, beyond the header.
+    """
+
+    model: str | Path | Bundle | None = None
+    engine: str | EngineChoice | None = None
+    threshold: float | None = None
+    scale: float | None = None
+    device: str | None = None
+    stars: TrackingMode | str | None = None
+    dark: ArrayLike | Path | None = None
+    link: bool = False
+    flagged: bool = False
+    clock: Clock = field(default_factory=Clock)
+
+    def __post_init__(self) -> None:
+        if self.threshold is not None and not 0 <= self.threshold <= 1:
+            raise SkySieveError(f"the threshold must be from 0 to 1, not {self.threshold}")
+        if self.stars not in (None, *TrackingMode):
+            raise SkySieveError(f"the stars must be 'points' or 'trails', not {self.stars!r}")
+
+    @property
+    def tracking_mode(self) -> TrackingMode | None:
+        return TrackingMode(self.stars) if self.stars else None
+
+    def with_full_paths(self) -> "Config":
+        """Return it in a form that holds in a process that works in another folder."""
+        is_file = isinstance(self.model, str | Path) and Path(self.model).exists()
+        return replace(
+            self,
+            model=Path(str(self.model)).absolute() if is_file else self.model,
+            dark=Path(self.dark).absolute() if isinstance(self.dark, str | Path) else self.dark,
+        )
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """Where the rows and pictures go. With no `table`, CSV goes to standard output.
+
+    `participants` go before those of the header. `time_error`, in seconds, and `position_error`, in
+    arcseconds, are for IOD.
+    """
+
+    table: Path | None = None
+    previews: Path | None = None
+    overwrite: bool = False
+    participants: Participants = field(default_factory=Participants)
+    time_error: float | None = None
+    position_error: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """A run over files and folders, and their subfolders if it is `recursive`."""
+
+    paths: Sequence[Path]
+    recursive: bool = False
+    config: Config = field(default_factory=Config)
+    outputs: Outputs = field(default_factory=Outputs)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ArchiveJob(Job):
+    """`skysieve detect`, in so many `processes`, or on the Dask cluster with this `scheduler`."""
+
+    processes: int = 1
+    scheduler: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class StreamJob(Job):
+    """`skysieve stream`. docs/live.md describes each field under its option's name."""
+
+    follow: bool | None = None
+    wcs_wait: float = 0
+    size: tuple[int, int] | None = None
+    pixel_format: str | None = None
+    drop: bool = False
+    serve: tuple[str, int] | None = None

@@ -1,0 +1,48 @@
+"""The one estimator of the sky's level and noise."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+#: The sixth and the four sixths of Gaussian noise lie this many sigmas apart.
+_QUANTILE_SIGMAS = 1.4
+_CLIP_SIGMAS = 3
+
+
+def estimate_sky(samples: NDArray[Any], *, clip: bool = True) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Return the level and the σ of the pixels on the last axis, passing over stars and NaNs.
+
+    They come first from low quantiles, as stars spoil the upper side most. If it is to `clip`, they are then
+    the mean and σ of the pixels within 3 σ, which is slower but resolves less than a count.
+    """
+    ordered = np.sort(samples.reshape(-1, samples.shape[-1]))
+    rows, counts = np.arange(len(ordered)), np.count_nonzero(ordered == ordered, axis=1)
+    low, level, high = (ordered[rows, counts * sixths // 6] for sixths in (1, 3, 4))
+    noise = (high - low) / _QUANTILE_SIGMAS
+    if clip:
+        offsets = ordered - level[:, None]
+        # Where the noise is under a count, the quantiles may be equal.
+        kept = np.abs(offsets) <= _CLIP_SIGMAS * np.where(noise > 0, noise, np.inf)[:, None]
+        offsets[~kept] = 0
+        counts = np.maximum(np.count_nonzero(kept, axis=1), 1)
+        mean = offsets.sum(axis=1) / counts
+        level, noise = level + mean, np.sqrt(((offsets**2).sum(axis=1) / counts - mean**2).clip(0))
+    return level.reshape(samples.shape[:-1]), noise.reshape(samples.shape[:-1])
+
+
+def pixel_noise(rows: NDArray[Any]) -> float:
+    """Return the σ of a pixel from the steps between neighbours, which a sloping sky does not swell.
+
+    Steps of zero are left out, as borders and filled regions have no others. With only those, it is zero.
+    """
+    steps = np.diff(rows.ravel().astype(np.float64))
+    steps = steps[steps != 0]
+    return float(estimate_sky(steps)[1]) / 2**0.5 if len(steps) else 0
+
+
+def sky_blocks(image: NDArray[Any], side: int) -> NDArray[Any]:
+    """Return the pixels of each whole square of this side, as rows × columns × pixels."""
+    rows, columns = (length // side for length in image.shape)
+    squares = image[: rows * side, : columns * side].reshape(rows, side, columns, side)
+    return squares.swapaxes(1, 2).reshape(rows, columns, -1)

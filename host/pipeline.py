@@ -1,0 +1,84 @@
+"""The one list of stages that every command and the Python API run."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial, reduce
+
+from .astrometry.mode_watch import ModeWatch
+from .config import Config
+from .detections import Finds
+from .errors import OnError, SkySieveError, raise_error
+from .io import Frame
+from .record import Record
+from .stages.calibrate import calibrate, open_dark
+from .stages.flag import flag
+from .stages.infer import estimate_mode, infer
+from .stages.link import Link
+from .stages.locate import follow_stars, locate
+from .stages.measure import measure
+from .stages.models import open_models
+from .stages.read import read
+
+#: A stage takes each record once, and gives it on once. It may hold a few back meanwhile.
+Stage = Callable[[Iterator[Record]], Iterator[Record]]
+
+
+class Pipeline:
+    """Opens the models that `config` asks for, and holds them until it is closed.
+
+    A frame that cannot be searched goes to `on_error`. Records come out with their pixels only if it is to
+    `keep_pixels`. Tracks are numbered from `first_track`.
+    """
+
+    def __init__(
+        self,
+        config: Config,
+        *,
+        on_error: OnError = raise_error,
+        keep_pixels: bool = False,
+        first_track: int = 1,
+    ) -> None:
+        self.config, self.on_error = config, on_error
+        dark = open_dark(config.dark)
+        self.models = models = open_models(config)
+        if dark and Finds.BOXES in models.finds:
+            self.close()
+            raise SkySieveError(f"a dark frame is for the sky, and {models.names} finds boxes")
+        self.link = Link(first_track, keep_pixels=keep_pixels)
+        self._locate = partial(locate, config=config, keep_pixels=keep_pixels)
+        self.stages: list[Stage] = [partial(infer, models=models)]
+        if Finds.BOXES not in models.finds:
+            watch = None
+            if not config.stars and (config.model is None or Finds.POINTS in models.finds):
+                watch = ModeWatch(
+                    expects_points=config.model is not None, every_frame=models.engine != "fpga"
+                )
+            self.stages = [
+                partial(calibrate, dark=dark, on_error=lambda error: self.on_error(error)),
+                follow_stars(config.clock),
+                partial(estimate_mode, watch=watch, given=config.tracking_mode, models=models),
+                partial(infer, models=models),
+                measure,
+                partial(flag, watch=watch, models=models),
+                *[self.link] * config.link,
+            ]
+        self.stages.append(self._locate)
+
+    def read(self, frames: Iterable[Frame]) -> Iterator[Record]:
+        """The first stage, which any thread may run."""
+        return read(frames, self.config.clock)
+
+    def process(self, records: Iterable[Record]) -> Iterator[Record]:
+        """Yield the records that are finished once these have passed the other stages. More may follow."""
+        return reduce(lambda flow, stage: stage(flow), self.stages, iter(records))
+
+    def finish(self, *, only_silent: bool = False) -> Iterator[Record]:
+        """Yield the records that wait for later frames to link with: all, or those of stopped cameras."""
+        return self._locate(self.link.release(only_silent=only_silent))
+
+    def run(self, frames: Iterable[Frame]) -> Iterator[Record]:
+        """Yield a finished record for each frame."""
+        yield from self.process(self.read(frames))
+        yield from self.finish()
+
+    def close(self) -> None:
+        self.models.close()

@@ -1,0 +1,82 @@
+"""The record of one frame, which passes down the pipeline's stages and is then written."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .astrometry.mode_watch import ModeEstimate
+from .astrometry.wcs import FrameWcs
+from .detections import Detection, Detections, Finds
+from .io import Frame
+from .io.headers.header import Header
+from .io.headers.participants import Participants
+from .io.headers.timing import Timing
+
+#: RA and Dec in ICRS, in degrees.
+Place = tuple[float, float]
+NO_PIXELS: NDArray[Any] = np.empty((0, 0), np.uint16)
+
+
+@dataclass(frozen=True)
+class Row:
+    """A detection with its time and place. `ends` are a streak's, and `pixel_deg` is a pixel's size there."""
+
+    found: Detection
+    instant: float | None
+    place: Place | None = None
+    ends: tuple[Place | None, Place | None] = (None, None)
+    pixel_deg: float = 0
+
+
+@dataclass(eq=False)
+class Record:
+    """Each stage fills in its own fields, in the order in which they stand here."""
+
+    frame: Frame
+    timing: Timing
+    #: The site and the target that the header names.
+    participants: Participants = field(default_factory=Participants)
+    #: With no WCS, `no_wcs` says why.
+    wcs: FrameWcs | None = None
+    no_wcs: str = ""
+    #: Whether the frames so far can be linked with no later one.
+    ends_sequence: bool = False
+    #: What a ledger keeps, to know the frame again.
+    mark: tuple[int, ...] = ()
+
+    #: The calibrated frame in its own units, and as the models take it.
+    grey: NDArray[Any] = field(default_factory=lambda: NO_PIXELS)
+    pixels: NDArray[Any] = field(default_factory=lambda: NO_PIXELS)
+    mode_estimate: ModeEstimate | None = None
+    #: The default threshold of each model that searched the frame, and the events that it lost.
+    thresholds: dict[Finds, float] = field(default_factory=dict)
+    dropped: dict[Finds, int] = field(default_factory=dict)
+    #: Flagged ones too, with the notes for the user and the tracking mode.
+    detections: Detections = field(default_factory=Detections)
+    #: The kinds of satellite that could not be searched for, each with the reason.
+    unsearched: tuple[str, ...] = ()
+    #: What is to be written.
+    rows: list[Row] = field(default_factory=list)
+    wcs_source: str = ""
+    preview: bytes | None = None
+
+    @property
+    def path(self) -> Path:
+        return self.frame.path
+
+    @property
+    def name(self) -> str:
+        """The path, with any byte that is not text spelled out."""
+        return str(self.path).encode(errors="backslashreplace").decode()
+
+    def listed(self) -> Detections:
+        """Return the detections that are to be written."""
+        return self.detections.with_only(row.found for row in self.rows)
+
+    def drop_pixels(self) -> None:
+        """Let go of the pixels and the header's cards, once no stage needs them."""
+        self.frame = replace(self.frame, image=NO_PIXELS, header=Header(self.frame.header.shape))
+        self.grey = self.pixels = NO_PIXELS

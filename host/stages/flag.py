@@ -1,0 +1,75 @@
+"""The flag stage: it marks each detection that is no satellite, with the reason. It deletes none."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ..astrometry.mode_watch import ModeWatch
+from ..detections import Finds, Flag, Kind, TrackingMode
+from ..imaging.bands import are_bands
+from ..imaging.geometry import Mask, Positions
+from ..imaging.overlaps import resolve_overlaps
+from ..imaging.photometry import segments_of
+from ..record import Record
+from .models import ModelSet
+
+#: Noise seldom reaches this, even in the largest frame.
+_BRIGHT_SNR = 7
+_NOTES = {
+    TrackingMode.SIDEREAL: "the stars are points, so no point is listed: a satellite that is a point would look "
+    "just like them (--stars trails lists every point)",
+    TrackingMode.NON_SIDEREAL: "the stars are trails, so a point is taken for a satellite",
+    None: "too few stars show whether they are points or trails, so a listed point may be a star "
+    "(--stars points lists none)",
+}
+
+
+def flag(records: Iterator[Record], watch: ModeWatch | None, models: ModelSet) -> Iterator[Record]:
+    for record in records:
+        found = record.detections
+        for reason, flagged in _reasons(record, watch).items():
+            for index in np.flatnonzero(flagged).tolist():
+                found[index] = replace(found[index], flags=(*found[index].flags, reason))
+        if found.stars is TrackingMode.SIDEREAL:
+            models.choose(found.stars)  # a board changes its build before the next frame
+            found.dropped -= record.dropped.get(Finds.POINTS, 0)
+        if record.mode_estimate or not record.thresholds:
+            found.notes.insert(0, _NOTES[found.stars])
+        record.unsearched = tuple(_unsearched(record))
+        yield record
+
+
+def _reasons(record: Record, watch: ModeWatch | None) -> dict[Flag, Mask]:
+    found, segments = record.detections, segments_of(record.detections)
+    table = [(d.score, d.snr, d.aperture, d.kind is Kind.POINT, d.confident, d.crossed) for d in found]
+    columns = np.array(table, float).reshape(-1, 6).T
+    (scores, snrs, apertures), (is_point, confident, is_spike) = columns[:3], columns[3:] > 0
+    is_band = are_bands(record.grey, segments) & ~is_spike
+    real, is_duplicate = ~(is_band | is_spike), np.zeros(len(found), bool)
+    is_duplicate[real] = ~resolve_overlaps(segments[real], apertures[real], scores[real], confident[real])
+    if watch and Finds.POINTS in record.thresholds:
+        plain = real & ~is_duplicate & confident
+        _confirm_mode(record, watch, segments[plain], segments[plain & is_point & (snrs > _BRIGHT_SNR), 0])
+    among_points = (
+        {Flag.STAR: is_point} if found.stars is TrackingMode.SIDEREAL else {Flag.DUPLICATE: is_duplicate}
+    )
+    return {Flag.SPIKE: is_spike, Flag.BAND: is_band, **among_points}
+
+
+def _confirm_mode(record: Record, watch: ModeWatch, segments: Positions, bright_points: Positions) -> None:
+    """The point model may find stars that were too sharp or too short to be told from their shapes."""
+    assert record.mode_estimate
+    mode = watch.confirm(record.mode_estimate, record.pixels, bright_points)
+    # No star is seen to trail, yet something crosses the frame: the mount follows the stars.
+    longest = np.abs(segments[:, 1] - segments[:, 0]).max(initial=0)
+    crosses = mode is None and len(bright_points) > 1 and longest > min(record.pixels.shape) / 2
+    record.detections.stars = TrackingMode.SIDEREAL if crosses else mode
+
+
+def _unsearched(record: Record) -> Iterator[str]:
+    for finds in (Finds.POINTS, Finds.STREAKS):
+        if (finds, record.detections.stars) == (Finds.POINTS, TrackingMode.SIDEREAL):
+            yield "points (the stars are points)"
+        elif finds not in record.thresholds:
+            yield f"{finds} (no model for them ran)"

@@ -1,0 +1,61 @@
+"""The stages that choose a frame's models by its tracking mode, and run them."""
+
+from collections import deque
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any
+
+from numpy.typing import NDArray
+
+from ..astrometry.mode_watch import ModeWatch
+from ..detections import Detections, Finds, TrackingMode
+from ..record import Record
+from .models import Model, ModelSet
+
+
+def estimate_mode(
+    records: Iterator[Record], watch: ModeWatch | None, given: TrackingMode | None, models: ModelSet
+) -> Iterator[Record]:
+    for record in records:
+        record.mode_estimate = watch.estimate(record.pixels) if watch else None
+        record.detections.stars = mode = record.mode_estimate.stars.mode if record.mode_estimate else given
+        if watch and not models.choose(mode):
+            watch.forget()  # with no model to run, there is time to look at every frame's stars
+        yield record
+
+
+def infer(records: Iterator[Record], models: ModelSet) -> Iterator[Record]:
+    def chosen(record: Record) -> tuple[Finds, ...]:
+        finds = models.choose(record.detections.stars)
+        record.detections.notes += models.notes(record.detections.stars)
+        return finds
+
+    for finds, run in groupby(records, chosen):
+        # The first model may read ahead. The others then take each frame as that one gives it.
+        ready = models.ready(finds)
+        for record in _search(run, ready[0]) if ready else run:
+            for model in ready[1:]:
+                (found,) = model.finder.find_many([record.pixels])
+                _add(record, model, found)
+            yield record
+
+
+def _search(records: Iterator[Record], model: Model) -> Iterator[Record]:
+    in_flight: deque[Record] = deque()
+
+    def images() -> Iterator[NDArray[Any]]:
+        for record in records:
+            in_flight.append(record)
+            yield record.frame.image if model.finder.finds == Finds.BOXES else record.pixels
+
+    for found in model.finder.find_many(images()):
+        _add(in_flight[0], model, found)
+        yield in_flight.popleft()
+
+
+def _add(record: Record, model: Model, found: Detections) -> None:
+    finds, detections = Finds(model.finder.finds), record.detections
+    record.thresholds[finds], record.dropped[finds] = model.default_threshold, found.dropped
+    detections += found
+    detections.notes += found.notes
+    detections.dropped, detections.scale = detections.dropped + found.dropped, found.scale

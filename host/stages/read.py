@@ -1,0 +1,32 @@
+"""The read stage: it parses each frame's time, site and WCS, once."""
+
+from collections.abc import Iterable, Iterator
+
+from ..astrometry.wcs import NO_WCS, FrameWcs, NoWcs, find_wcs
+from ..io import Frame
+from ..io.headers.header import Header
+from ..io.headers.participants import read_participants
+from ..io.headers.timing import NO_STAMP, Clock, Timing, frame_timing
+from ..record import Record
+
+
+def read(frames: Iterable[Frame], clock: Clock) -> Iterator[Record]:
+    stack: object = None
+    wcs, no_wcs = None, NO_WCS
+    for frame in frames:
+        header = frame.header
+        if not (header.own or header.file):
+            yield Record(frame, Timing(None, remark=NO_STAMP), no_wcs=NO_WCS)
+            continue
+        # The frames of a cube or a video have one WCS between them.
+        if not (header.stacked and frame.index and stack == (header.file, header.extension, header.shape)):
+            stack, (wcs, no_wcs) = (header.file, header.extension, header.shape), _wcs_or_reason(header)
+        yield Record(frame, frame_timing(header, clock), read_participants(header.cards), wcs, no_wcs)
+
+
+def _wcs_or_reason(header: Header) -> tuple[FrameWcs | None, str]:
+    try:
+        wcs = find_wcs(header)
+    except NoWcs as reason:
+        return None, str(reason)
+    return wcs, "" if wcs else NO_WCS
