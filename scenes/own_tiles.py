@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
@@ -28,6 +29,17 @@ class OwnTiles:
 
     @classmethod
     def read(cls, path: Path) -> "OwnTiles":
+        """Training asks for them three times, so the last are kept while their files and labels are unchanged."""
+        own = OwnFiles.at(path)
+        versions = (
+            (file, file.stat().st_mtime_ns, np.asarray(known, float).tobytes())
+            for file, known in own.targets.items()
+        )
+        return cls._read(path, tuple(versions))
+
+    @classmethod
+    @lru_cache(maxsize=1)
+    def _read(cls, path: Path, versions: tuple[object, ...]) -> "OwnTiles":
         own, rng = OwnFiles.at(path), np.random.default_rng(0)
         files = list(own.targets)[:: -(-len(own.targets) // _MOST_FILES)]
         frames: list[list[Scene]] = []

@@ -37,9 +37,9 @@ class ModeWatch:
         return ModeEstimate(self._stars, fresh=False)
 
     def confirm(
-        self, estimate: ModeEstimate, pixels: NDArray[np.uint16], bright_points: Positions
+        self, estimate: ModeEstimate, pixels: NDArray[np.uint16], bright_points: Positions, streaks: Positions
     ) -> TrackingMode | None:
-        """Return a frame's tracking mode, now that a point model has found these points in it."""
+        """Return a frame's tracking mode, now that the models have found these points and streaks in it."""
         stars = estimate.stars
         # A flood of points may mean that the mount has begun to follow the stars.
         flood = not estimate.fresh and len(bright_points) > 2 * self._usual_points + FEW_POINTS
@@ -48,6 +48,13 @@ class ModeWatch:
         mode = TrackingMode.SIDEREAL if stars.are_among(bright_points) else stars.mode
         if flood or estimate.fresh:
             self._usual_points = 0 if mode is TrackingMode.SIDEREAL else len(bright_points)
+        # No star is seen to trail, yet something crosses the frame: the mount follows the stars.
+        if (
+            mode is None
+            and len(bright_points) > 1
+            and (np.abs(np.diff(streaks)) > min(pixels.shape) / 2).any()
+        ):
+            return TrackingMode.SIDEREAL
         return mode
 
     def forget(self) -> None:

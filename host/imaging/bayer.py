@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .sky import estimate_sky, pixel_noise, sky_blocks
+from .sky import estimate_sky, sky_blocks
 
 SITES = ((0, 0), (0, 1), (1, 0), (1, 1))
 _CELLS_SAMPLED = 1024
@@ -39,7 +39,9 @@ def levelled(grey: NDArray[Any]) -> NDArray[np.float32]:
     result = grey.astype(np.float32)
     planes = [result[row::2, column::2] for row, column in SITES]
     skies = [_block_levels(plane[: len(planes[3]), : planes[3].shape[1]]) for plane in planes]
-    noises = np.array([pixel_noise(plane[:: plane.size // 2**15 + 1]) for plane in planes])
+    # The mean step between neighbours is in proportion to the noise, and resolves less than a count.
+    steps = (np.abs(np.diff(plane[:: plane.size // 2**15 + 1])).ravel() for plane in planes)
+    noises = np.array([estimate_sky(some)[0] for some in steps])
     gains = (noises.mean() / noises).clip(1 / _MAX_GAIN, _MAX_GAIN) if noises.all() else np.ones(4)
     for plane, sky, gain in zip(planes, skies, gains.astype(np.float32), strict=True):
         shift = Image.fromarray(np.mean(skies, axis=0) - gain * sky)

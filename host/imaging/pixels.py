@@ -51,12 +51,16 @@ def to_grey(image: ArrayLike) -> NDArray[Any]:
     return levelled(array) if is_bayer(array) else array
 
 
+class Counts(np.ndarray):
+    """A view of pixels that `to_counts` has already made, which it then need not look at again."""
+
+
 def to_counts(image: ArrayLike) -> NDArray[np.uint16]:
     """Whole counts that span 16 bits or less are kept exactly, whatever type holds them.
 
     A mono frame of unsigned 16-bit pixels is only sampled, and is returned as it is.
     """
-    return grey_to_counts(to_grey(image))
+    return np.asarray(image) if isinstance(image, Counts) else grey_to_counts(to_grey(image))
 
 
 def grey_to_counts(array: NDArray[Any]) -> NDArray[np.uint16]:

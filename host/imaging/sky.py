@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 #: The sixth and the four sixths of Gaussian noise lie this many sigmas apart.
 _QUANTILE_SIGMAS = 1.4
 _CLIP_SIGMAS = 3
+_MEDIAN_STEP = 0.954  # between Gaussian neighbours, in sigmas
 
 
 def estimate_sky(samples: NDArray[Any], *, clip: bool = True) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -36,9 +37,9 @@ def pixel_noise(rows: NDArray[Any]) -> float:
 
     Steps of zero are left out, as borders and filled regions have no others. With only those, it is zero.
     """
-    steps = np.diff(rows.ravel().astype(np.float64))
-    steps = steps[steps != 0]
-    return float(estimate_sky(steps)[1]) / 2**0.5 if len(steps) else 0
+    steps = np.abs(np.diff(rows.ravel().astype(np.float64)))
+    steps = steps[steps > 0]
+    return float(estimate_sky(steps, clip=False)[0]) / _MEDIAN_STEP if len(steps) else 0
 
 
 def sky_blocks(image: NDArray[Any], side: int) -> NDArray[Any]:

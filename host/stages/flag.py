@@ -8,7 +8,7 @@ import numpy as np
 from ..astrometry.mode_watch import ModeWatch
 from ..detections import Finds, Flag, Kind, TrackingMode
 from ..imaging.bands import are_bands
-from ..imaging.geometry import Mask, Positions
+from ..imaging.geometry import Mask
 from ..imaging.overlaps import resolve_overlaps
 from ..imaging.photometry import segments_of
 from ..record import Record
@@ -48,23 +48,17 @@ def _reasons(record: Record, watch: ModeWatch | None) -> dict[Flag, Mask]:
     is_band = are_bands(record.grey, segments) & ~is_spike
     real, is_duplicate = ~(is_band | is_spike), np.zeros(len(found), bool)
     is_duplicate[real] = ~resolve_overlaps(segments[real], apertures[real], scores[real], confident[real])
-    if watch and Finds.POINTS in record.thresholds:
+    if watch and record.mode_estimate and Finds.POINTS in record.thresholds:
+        # The point model may find stars that were too sharp or too short to be told from their shapes.
         plain = real & ~is_duplicate & confident
-        _confirm_mode(record, watch, segments[plain], segments[plain & is_point & (snrs > _BRIGHT_SNR), 0])
+        bright_points = segments[plain & is_point & (snrs > _BRIGHT_SNR), 0]
+        found.stars = watch.confirm(
+            record.mode_estimate, record.pixels, bright_points, segments[plain & ~is_point]
+        )
     among_points = (
         {Flag.STAR: is_point} if found.stars is TrackingMode.SIDEREAL else {Flag.DUPLICATE: is_duplicate}
     )
     return {Flag.SPIKE: is_spike, Flag.BAND: is_band, **among_points}
-
-
-def _confirm_mode(record: Record, watch: ModeWatch, segments: Positions, bright_points: Positions) -> None:
-    """The point model may find stars that were too sharp or too short to be told from their shapes."""
-    assert record.mode_estimate
-    mode = watch.confirm(record.mode_estimate, record.pixels, bright_points)
-    # No star is seen to trail, yet something crosses the frame: the mount follows the stars.
-    longest = np.abs(segments[:, 1] - segments[:, 0]).max(initial=0)
-    crosses = mode is None and len(bright_points) > 1 and longest > min(record.pixels.shape) / 2
-    record.detections.stars = TrackingMode.SIDEREAL if crosses else mode
 
 
 def _unsearched(record: Record) -> Iterator[str]:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ..astrometry.mode_watch import ModeWatch
 from ..detections import Detections, Finds, TrackingMode
+from ..imaging.pixels import Counts
 from ..record import Record
 from .models import Model, ModelSet
 
@@ -35,7 +36,7 @@ def infer(records: Iterator[Record], models: ModelSet) -> Iterator[Record]:
         ready = models.ready(finds)
         for record in _search(run, ready[0]) if ready else run:
             for model in ready[1:]:
-                (found,) = model.finder.find_many([record.pixels])
+                (found,) = model.finder.find_many([record.pixels.view(Counts)])
                 _add(record, model, found)
             yield record
 
@@ -46,7 +47,7 @@ def _search(records: Iterator[Record], model: Model) -> Iterator[Record]:
     def images() -> Iterator[NDArray[Any]]:
         for record in records:
             in_flight.append(record)
-            yield record.frame.image if model.finder.finds == Finds.BOXES else record.pixels
+            yield record.frame.image if model.finder.finds == Finds.BOXES else record.pixels.view(Counts)
 
     for found in model.finder.find_many(images()):
         _add(in_flight[0], model, found)

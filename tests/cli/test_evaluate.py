@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from astropy.io import fits
+from scipy.stats import poisson
 from skysieve.cli.main import main
 from skysieve.scenes.labelled import read_set
 from skysieve.scenes.scoring import match
@@ -50,11 +51,16 @@ def test_labels_of_real_frames_may_lie_in_the_folder_above(capsys, encoding):
 
 
 def test_a_target_too_long_to_be_a_point_does_not_count(capsys):
-    fits.writeto("a.fits", sky_with([(20, 20), (60, 60)], snr=30, seed=1))
     targets = [{"x1": x, "y1": x, "x2": x2, "y2": x, "peak_snr": 30} for x, x2 in ((20, 20), (60, 70))]
-    Path("truth.json").write_text(json.dumps([{"file": "a.fits", "targets": targets}]))
+    for seed in range(20):
+        fits.writeto(f"{seed}.fits", sky_with([(20, 20), (60, 60)], snr=30, seed=seed))
+    Path("truth.json").write_text(
+        json.dumps([{"file": f"{seed}.fits", "targets": targets} for seed in range(20)])
+    )
     result = figures(capsys, ".", "--model", "fullres-lite")
-    assert (result["targets"], result["ap"], result["false_alarms_per_frame_at_threshold"]) == (1, 1, 0)
+    assert (result["targets"], result["ap"]) == (20, 1)
+    # The twenty frames have under 512² pixels, in which the default threshold allows one false alarm.
+    assert result["false_alarms_per_frame_at_threshold"] * 20 <= poisson.ppf(0.99, 1)
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 import tifffile
 from astropy.io import fits
@@ -102,14 +103,14 @@ def test_a_zipped_cube_is_unzipped_once_and_a_cut_one_gives_its_whole_frames(mon
     cube, content = np.stack([sky_with(seed=seed) for seed in range(40)]), io.BytesIO()
     fits.PrimaryHDU(cube).writeto(content)
     zipped = gzip.compress(content.getvalue())
+    fits.getdata(io.BytesIO(content.getvalue()))  # so that no import is counted below
     Path("cut.fits.gz").write_bytes(zipped[: len(zipped) * 51 // 100])
-    rewinds, rewind = [], gzip._GzipReader._rewind
-    monkeypatch.setattr(gzip._GzipReader, "_rewind", lambda self: rewinds.append(rewind(self)))
-    frames = []
+    frames, read_before = [], psutil.Process().io_counters().read_chars
     with pytest.raises(SkySieveError, match="cut off"):
         frames.extend(frame.image for frame in read_frames(Path("cut.fits.gz")))
     assert np.array_equal(frames, cube[:20])
-    assert len(rewinds) <= 1
+    # Unzipping from the start for each frame would read ten times as much.
+    assert psutil.Process().io_counters().read_chars - read_before < len(zipped) + cube.nbytes
 
 
 @pytest.mark.parametrize("model", [None, *shipped_models()])

@@ -75,8 +75,7 @@ def test_an_object_is_found_once_wherever_the_seams_fall(run):
     with Detector(run / "huts.sieve") as detector:
         found = np.array([(d.x1, d.y1, d.x2, d.y2) for d in detector.detect(rgb)])
     counts = (overlaps(np.array(boxes)[:, None, :4] - 0.5, found) > 0.3).sum(axis=1)
-    # So small a network doubles the odd object anywhere. Two tiles see over a third of them.
-    assert (counts > 1).mean() < 0.03 and (counts > 0).mean() > 0.9
+    assert counts.max() == 1 and counts.mean() > 0.9
 
 
 def test_data_that_cannot_serve_is_refused(run, tmp_path, capsys):
@@ -106,6 +105,6 @@ def test_a_comparison_is_stored_and_read_back(tmp_path, capsys, monkeypatch):
 
     (tmp_path / "out" / "yolov3.float.safetensors").unlink()
     assert main(command) == 0 and capsys.readouterr().out == table
-    assert [path.name for path in (tmp_path / "out").iterdir()] == ["yolov3.json"]
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["yolov3.json.bz2"]
     write_coco(data, tmp_path, [village(2), village(3)])
     assert main(command) == 1 and "made from other images" in capsys.readouterr().err

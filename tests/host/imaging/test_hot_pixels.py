@@ -1,5 +1,8 @@
+from collections import Counter
+
 import numpy as np
 import pytest
+from scipy.stats import poisson
 from skysieve import Detector, SkySieveError
 from skysieve.host.imaging.hot_pixels import Dark
 from support.bundles import TINY_BOXES, tiny_s3od
@@ -17,12 +20,17 @@ def flawed(seed):
     "dark", [flawed(1).pixels(), flawed(1).pixels() * 1e-4 - 3], ids=["counts", "scaled"]
 )
 def test_a_dark_frame_removes_what_the_shape_cannot(dark):
-    pixels = flawed(2).points([(90, 50)]).pixels()
-    before = pixels.copy()
-    with Detector("fullres-lite") as plain, Detector("fullres-lite", dark=dark) as mending:
-        assert sorted(round(found.x) for found in plain.detect(pixels)) == [30, 90]
-        assert [round(found.x) for found in mending.detect(pixels)] == [90]
-    assert (pixels == before).all()
+    frames = np.array([flawed(seed).points([(90, 50)]).pixels() for seed in range(2, 22)])
+    before = frames.copy()
+    with Detector("fullres-lite") as plain, Detector("fullres-lite", dark=dark) as repairing:
+        without, repaired = (
+            Counter(round(found.x) for some in each.detect_many(frames) for found in some)
+            for each in (plain, repairing)
+        )
+    assert (without[30], without[90], repaired[30], repaired[90]) == (20, 20, 0, 20)
+    # The default threshold allows one false alarm in 512² pixels.
+    assert repaired.total() - 20 <= poisson.ppf(0.99, frames.size / 512**2)
+    assert (frames == before).all()
 
 
 def test_an_object_on_a_hot_pixel_is_kept_and_measured():
