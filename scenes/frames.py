@@ -7,8 +7,14 @@ from pathlib import Path
 from ..host.detections import Detections
 from ..host.errors import SkySieveError
 from ..host.io import Frame, read_frames, read_headers
+from ..host.io.folders import image_files
 
 _ORIENTATION = 0x112  # EXIF's tag
+
+
+def all_frames(path: Path) -> Iterator[Frame]:
+    """Yield every frame of a file, or of the image files in a folder."""
+    return (frame for file in image_files(path) for frame in read_frames(file))
 
 
 def only_frame(path: Path) -> Frame:

@@ -1,6 +1,6 @@
 """Box models at equal, small budgets: the paper's two networks, and compact S³OD with a part taken out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from ..models.recipe import load_recipe
 from ..models.training import train
 from ..scenes.overhead.scoring import BoxMatches, match_boxes
 from ..scenes.overhead.sets import read_box_set, read_rgb
+from .markdown import markdown_table
 from .reference import score
 from .results import Run, digest
 
@@ -41,7 +42,7 @@ def compare(data: Path, names: Sequence[str], results: Path, checkpoints: Path, 
             _run(name, data, checkpoints, device).save(results / f"{name}.json")
     classes = read_box_set(data, training=True).classes
     truths = [image.boxes(classes) for image in images]
-    lines: list[str] = []
+    tables = []
     for group in GROUPS:
         runs = {}
         for path in filter(Path.exists, (results / f"{name}.json" for name in group)):
@@ -49,8 +50,9 @@ def compare(data: Path, names: Sequence[str], results: Path, checkpoints: Path, 
             if len(run.digests) != len(digests) or not run.matches(digests):
                 raise SkySieveError(f"{path} was made from other images; choose another --out")
             runs[path.stem] = run, match_boxes(run.detections, truths, classes)
-        lines += _table(runs) if runs else ()
-    return "\n".join(lines)
+        if runs:
+            tables.append(_table(runs))
+    return "\n".join(tables)
 
 
 def _run(name: str, data: Path, checkpoints: Path, device_name: str | None) -> Run:
@@ -62,33 +64,24 @@ def _run(name: str, data: Path, checkpoints: Path, device_name: str | None) -> R
     return replace(run, settings={} if name == model else changes, command=f"skysieve compare DATA {name}")
 
 
-def _table(runs: dict[str, tuple[Run, BoxMatches]]) -> Iterator[str]:
+def _table(runs: dict[str, tuple[Run, BoxMatches]]) -> str:
     """Intervals hold 95% of resamplings of the images. A difference takes the same images for both runs."""
     first, (_, base) = next(iter(runs.items()))
-    heads = [
-        "run",
-        "parameters",
-        "share of its recipe",
-        "CPU s",
-        "mAP",
-        f"against {first}",
-        *base.average_precisions(),
-    ]
-    yield "| " + " | ".join(heads) + " |"
-    yield "|---" * len(heads) + "|"
+    rows = []
     for name, (run, matches) in runs.items():
         mean, draws = matches.mean_average_precision(), matches.resampled()
         gap = "{:+.3f} ({:+.3f} to {:+.3f})".format(
             mean - base.mean_average_precision(), *np.percentile(draws - base.resampled(), [2.5, 97.5])
         )
-        cells = [
-            f"`{name}`",
-            f"{run.parameters:,}",
-            f"{run.budget['share']:.1%}",
-            f"{run.budget['cpu_seconds']:.0f}",
-            "{:.3f} ({:.2f} to {:.2f})".format(mean, *np.percentile(draws, [2.5, 97.5])),
-            "" if name == first else gap,
-            *(f"{figure:.3f}" for figure in matches.average_precisions().values()),
-        ]
-        yield "| " + " | ".join(cells) + " |"
-    yield ""
+        rows.append(
+            {
+                "run": f"`{name}`",
+                "parameters": f"{run.parameters:,}",
+                "share of its recipe": f"{run.budget['share']:.1%}",
+                "CPU s": f"{run.budget['cpu_seconds']:.0f}",
+                "mAP": "{:.3f} ({:.2f} to {:.2f})".format(mean, *np.percentile(draws, [2.5, 97.5])),
+                f"against {first}": "" if name == first else gap,
+                **{kind: f"{figure:.3f}" for kind, figure in matches.average_precisions().items()},
+            }
+        )
+    return markdown_table(rows)

@@ -63,13 +63,13 @@ def quantize_model(
 
 
 def _with_data(recipe: Recipe, data: Path | None, scale: float | None = None) -> Recipe:
-    boxes = isinstance(recipe.data, box_task.Data)
     if scale is not None:
-        if not boxes:
+        if not isinstance(recipe.data, box_task.Data):
             raise SkySieveError(f"only a model that finds boxes takes --scale, and {recipe.name} does not")
         check_scale(scale)
         recipe = replace(recipe, data=replace(recipe.data, scale=scale))
-    if not (boxes or getattr(recipe.data, "own_share", False)):
+    wanted = recipe.data.learns_from
+    if not wanted:
         if data:
             raise SkySieveError(
                 f"{recipe.name} learns from simulated scenes, so it takes no --data; "
@@ -77,7 +77,6 @@ def _with_data(recipe: Recipe, data: Path | None, scale: float | None = None) ->
             )
         return recipe
     if not data:
-        wanted = "labelled images" if boxes else "your camera's frames"
         raise SkySieveError(f"{recipe.name} learns from {wanted}; give their folder as --data")
     return replace(recipe, data=replace(recipe.data, folder=str(data)))
 

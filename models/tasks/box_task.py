@@ -54,6 +54,11 @@ class Data:
             raise SkySieveError(f"validation_share must be from 0 to 0.5, not {self.validation_share}")
         check_scale(self.scale or 1)
 
+    @property
+    def learns_from(self) -> str | None:
+        """What the folder given as --data must hold, or None if training needs no folder."""
+        return "labelled images"
+
     def fitted_to(self, path: Path) -> "Data":
         """For training on the set at `path`."""
         found = read_box_set(path, training=True)

@@ -49,6 +49,11 @@ class Data:
             raise SkySieveError("surround and pretraining must not be negative")
         check_name("scaling", self.scaling, SCALINGS)
 
+    @property
+    def learns_from(self) -> str | None:
+        """What the folder given as --data must hold, or None if training needs no folder."""
+        return None
+
 
 @dataclass(frozen=True)
 class _Batches:

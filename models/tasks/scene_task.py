@@ -52,6 +52,11 @@ class Data:
             raise SkySieveError(f"own_share must be from 0 to 1, not {self.own_share}")
         check_fwhm(self.fwhm)
 
+    @property
+    def learns_from(self) -> str | None:
+        """What the folder given as --data must hold, or None if training needs no folder."""
+        return "your camera's frames" if self.own_share else None
+
     def fitted_to(self, path: Path) -> "Data":
         return replace(self, folder=str(path), fingerprint=OwnTiles.read(path).fingerprint())
 

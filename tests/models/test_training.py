@@ -1,4 +1,8 @@
+import time
 from dataclasses import replace
+from functools import partial
+from itertools import count
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -26,7 +30,9 @@ def test_a_killed_run_resumes_to_the_same_weights(recipe, tmp_path, monkeypatch)
         if checkpoint.step == 25:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(loop, "_SAVE_EVERY_SECONDS", 0)
+    # By this clock every step takes a minute, so each is saved.
+    clock = SimpleNamespace(monotonic=partial(next, count(step=60)), process_time=time.process_time)
+    monkeypatch.setattr(loop, "time", clock)
     monkeypatch.setattr(Checkpoint, "save", save_and_die)
     with pytest.raises(KeyboardInterrupt):
         train(recipe, tmp_path / "killed", CPU)

@@ -12,9 +12,8 @@ from numpy.typing import NDArray
 
 from ...host.errors import SkySieveError
 from ...host.imaging.rgb import to_rgb
-from ...host.io import read_frames
-from ...host.io.folders import image_files
 from ...scenes.draws import log_uniform, segments, smooth_field
+from ...scenes.frames import all_frames
 from ...scenes.optics import draw_trails, gaussian_psf
 from ...scenes.simulator import simulate
 
@@ -34,8 +33,8 @@ def made_up_frames(side: int, field: str, *, colour: bool) -> list[NDArray[Any]]
 
 
 def own_frames(path: Path, *, colour: bool) -> list[NDArray[Any]]:
-    read = (frame for file in image_files(path) for frame in read_frames(file))
-    frames = [to_rgb(frame.image) if colour else frame.pixels for frame in islice(read, _MOST_OWN)]
+    read = islice(all_frames(path), _MOST_OWN)
+    frames = [to_rgb(frame.image) if colour else frame.pixels for frame in read]
     if len({frame.shape for frame in frames}) > 1:
         raise SkySieveError(f"{path}: frames to time must all be of one size")
     return frames

@@ -12,7 +12,6 @@ import torch
 
 from ...host.inference.bundle import Bundle
 from ...models.recipe import parse_recipe
-from ...models.tasks import box_task
 from ...models.training import train
 from ...quant.training import quantize
 from ...scenes.simulator import simulate
@@ -31,14 +30,14 @@ def scenes(sides: Sequence[int]) -> Iterator[dict[str, Any]]:
 
 
 def training(models: Sequence[str], data: Path | None) -> Iterator[dict[str, Any]]:
-    """On one thread, beside the worker that makes scenes. With no `data`, box models are left out."""
+    """On one thread, beside the worker that makes scenes. A model that needs `data` is left out without it."""
     torch.set_num_threads(1)
     for model in models:
         recipe = parse_recipe(Bundle.load(model).card["recipe"])
         recipe = replace(
             recipe, train=replace(recipe.train, steps=_STEPS), quantize=replace(recipe.quantize, steps=_STEPS)
         )
-        if isinstance(recipe.data, box_task.Data) or recipe.data.own_share:
+        if recipe.data.learns_from:
             if not data:
                 continue
             recipe = replace(recipe, data=recipe.data.fitted_to(data))

@@ -6,12 +6,14 @@ import platform
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib import import_module
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from ...host.errors import SkySieveError, check_name
 from ...host.files import write_atomically
 from ...host.inference.bundle import Bundle, shipped_models
 from ...host.inference.finder import DEFAULT_MODEL
+from ..markdown import markdown_table
 from .interfaces import INTERFACES
 
 SIDES = (256, 512, 2048, 6144)
@@ -45,7 +47,9 @@ def run_bench(
         # Only some parts need torch or FINN.
         return lambda: getattr(import_module(f".{module}", __package__), name)(*arguments)
 
-    measures = {name: call("searching", "searching", name, models, sides, frames) for name in INTERFACES} | {
+    scratch = TemporaryDirectory()  # Every interface searches the same files, which are written once.
+    search = (models, sides, frames, Path(scratch.name))
+    measures = {name: call("searching", "searching", name, *search) for name in INTERFACES} | {
         "scenes": call("learning", "scenes", sides),
         "training": call("learning", "training", models, data),
         "rtl": call("fabric", "simulator", models),
@@ -57,18 +61,13 @@ def run_bench(
         "format": 1,
         "machine": f"{platform.machine()}, Python {platform.python_version()}",
     }
-    for part in parts or USUAL_PARTS:
-        log.info("Timing %s", part)
-        figures[part] = [{key: _rounded(value) for key, value in row.items()} for row in measures[part]()]
-        write_atomically(out, json.dumps(figures, indent=1).encode())
-        yield f"## {part}\n\n{_table(figures[part])}\n"
+    with scratch:
+        for part in parts or USUAL_PARTS:
+            log.info("Timing %s", part)
+            figures[part] = [{key: _rounded(value) for key, value in row.items()} for row in measures[part]()]
+            write_atomically(out, json.dumps(figures, indent=1).encode())
+            yield f"## {part}\n\n{markdown_table(figures[part])}"
 
 
 def _rounded(value: Any) -> Any:
     return float(f"{value:.4g}") if isinstance(value, float) else value
-
-
-def _table(rows: list[Row]) -> str:
-    columns = list(dict.fromkeys(key for row in rows for key in row))
-    lines = [columns, ["---"] * len(columns), *([str(row.get(key, "")) for key in columns] for row in rows)]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)

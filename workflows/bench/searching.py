@@ -9,7 +9,6 @@ import time
 from collections.abc import Iterator, Sequence
 from itertools import product
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from ...host.errors import SkySieveError
@@ -26,31 +25,31 @@ log = logging.getLogger(__name__)
 
 
 def searching(
-    interface: str, models: Sequence[str], sides: Sequence[int], own: Path | None
+    interface: str, models: Sequence[str], sides: Sequence[int], own: Path | None, scratch: Path
 ) -> Iterator[dict[str, Any]]:
     """Rates are for a second of CPU time on one core. The model "default" is what runs with none named.
 
-    The frames at `own` take the place of all the made-up ones.
+    The frames at `own` take the place of all the made-up ones. Frames are written to `scratch`, unless
+    an earlier call left them there.
     """
-    with TemporaryDirectory() as scratch:
 
-        def frames(side: int, field: str, colour: bool) -> Path:
-            folder = Path(scratch, f"{side}-{colour}", field)
-            if not folder.exists():
-                write_frames(
-                    folder,
-                    own_frames(own, colour=colour) if own else made_up_frames(side, field, colour=colour),
-                )
-            return folder
+    def frames(side: int, field: str, colour: bool) -> Path:
+        folder = Path(scratch, f"{side}-{colour}", field)
+        if not folder.exists():
+            write_frames(
+                folder,
+                own_frames(own, colour=colour) if own else made_up_frames(side, field, colour=colour),
+            )
+        return folder
 
-        names = [""] * (interface in _WITHOUT_A_NAME) + list(models) if interface != "sep" else [""]
-        for model, side in product(names, [_FIRST_SIDE] if own else sides):
-            log.info("  %s at %d²", model or interface, side)
-            colour = bool(model) and not Bundle.load(model).conditioner
-            fields = ("own",) if own else FIELDS
-            folders = [frames(_FIRST_SIDE, fields[-1], colour), *(frames(side, f, colour) for f in fields)]
-            name = model or ("sep" if interface == "sep" else "default")
-            yield {"model": name, **({} if own else {"side": side}), **_probe(interface, model, folders)}
+    names = [""] * (interface in _WITHOUT_A_NAME) + list(models) if interface != "sep" else [""]
+    for model, side in product(names, [_FIRST_SIDE] if own else sides):
+        log.info("  %s at %d²", model or interface, side)
+        colour = bool(model) and not Bundle.load(model).conditioner
+        fields = ("own",) if own else FIELDS
+        folders = [frames(_FIRST_SIDE, fields[-1], colour), *(frames(side, f, colour) for f in fields)]
+        name = model or ("sep" if interface == "sep" else "default")
+        yield {"model": name, **({} if own else {"side": side}), **_probe(interface, model, folders)}
 
 
 def _probe(interface: str, model: str, folders: list[Path]) -> dict[str, float]:

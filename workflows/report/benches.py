@@ -8,9 +8,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from ...host.io import Frame, read_frames
-from ...host.io.folders import image_files
-from ...scenes.frames import only_frame
+from ...scenes.frames import all_frames, only_frame
 from ...scenes.labelled import has_labels, read_set
 from ...scenes.overhead.sets import has_boxes, read_box_set, read_rgb
 from ...scenes.report_sets import SETS
@@ -96,12 +94,8 @@ def own_bench(path: Path, finds: str, classes: Sequence[str] = (), scale: float 
             lambda: (only_frame(frame.path).image for frame in labelled),
             [frame.targets for frame in labelled],
         )
-    places = [(frame.path, frame.index) for frame in _frames(path)]
+    places = [(frame.path, frame.index) for frame in all_frames(path)]
     scale = scale if finds == "boxes" else None
     return Bench(
-        finds, source, places, lambda: (frame.image for frame in _frames(path)), None, classes, scale
+        finds, source, places, lambda: (frame.image for frame in all_frames(path)), None, classes, scale
     )
-
-
-def _frames(path: Path) -> Iterator[Frame]:
-    return (frame for file in image_files(path) for frame in read_frames(file))
