@@ -15,7 +15,7 @@ from ..scenes.overhead.scoring import BoxMatches, match_boxes
 from ..scenes.overhead.sets import read_box_set, read_rgb
 from .markdown import markdown_table
 from .reference import score
-from .results import Run, digest
+from .results import SUFFIX, Run, digest, run_path
 
 _COMPACT, _LARGE = {"train.steps": 2500}, {"train.steps": 700, "data.crop": 96}
 #: Each run's recipe and the changes to it. Runs of one group are measured against its first.
@@ -38,18 +38,20 @@ def compare(data: Path, names: Sequence[str], results: Path, checkpoints: Path, 
     images = read_box_set(data, training=False).images
     digests = [digest(read_rgb(image)) for image in images]
     for name in names or RUNS:
-        if not (results / f"{name}.json").exists():
-            _run(name, data, checkpoints, device).save(results / f"{name}.json")
+        if not run_path(results, name).exists():
+            _run(name, data, checkpoints, device).save(results / f"{name}{SUFFIX}")
     classes = read_box_set(data, training=True).classes
     truths = [image.boxes(classes) for image in images]
     tables = []
     for group in GROUPS:
         runs = {}
-        for path in filter(Path.exists, (results / f"{name}.json" for name in group)):
+        for name in group:
+            if not (path := run_path(results, name)).exists():
+                continue
             run = Run.load(path)
             if len(run.digests) != len(digests) or not run.matches(digests):
                 raise SkySieveError(f"{path} was made from other images; choose another --out")
-            runs[path.stem] = run, match_boxes(run.detections, truths, classes)
+            runs[name] = run, match_boxes(run.detections, truths, classes)
         if runs:
             tables.append(_table(runs))
     return "\n".join(tables)

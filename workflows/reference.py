@@ -7,8 +7,8 @@ import multiprocessing
 import os
 import shlex
 import time
-from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor, as_completed
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -32,12 +32,15 @@ from ..scenes.overhead.scoring import match_boxes
 from ..scenes.overhead.sets import read_box_set, read_rgb
 from ..scenes.report_sets import SETS, centroid_questions
 from .experiments import BACKBONES, PARTS, Experiment
-from .results import RATES, Run, digest
+from .results import RATES, SUFFIX, Run, digest, run_path
 
 #: Of each frame's detections: these, and one more for so many pixels. No 512² has over 200 targets.
 _LEAST_KEPT, _PIXELS_PER_KEPT = 24, 950
 _SCORING_SECONDS = 20  # a piece with less than this left leaves a run's scoring to the next
 _CURVE_DIVISORS = (64, 16, 4)  # of the steps
+
+#: A part, one of its experiments, and whether that is the first of the piece.
+_Task = tuple[str, Experiment, bool]
 
 log = logging.getLogger(__name__)
 
@@ -84,14 +87,23 @@ def run_piece(job: Job, minutes: float = math.inf) -> list[str]:
     advance = partial(_advance, job, stop_at)
     # Each piece gets something done, however short it is.
     tasks = [(*pair, number == 0) for number, pair in enumerate(waiting)]
-    if job.jobs == 1:
-        done = list(map(advance, tasks))
-    else:
-        threads = (max((os.cpu_count() or 1) // job.jobs, 1),)
-        context = multiprocessing.get_context("spawn")  # CUDA does not survive a fork
-        with ProcessPoolExecutor(job.jobs, context, torch.set_num_threads, threads) as pool:
-            done = list(pool.map(advance, tasks))
+    done = list(map(advance, tasks)) if job.jobs == 1 else _in_a_pool(advance, tasks, job.jobs)
     return [experiment.name for (_, experiment), is_done in zip(waiting, done, strict=True) if not is_done]
+
+
+def _in_a_pool(advance: Callable[[_Task], bool], tasks: list[_Task], jobs: int) -> list[bool]:
+    """A run's failure is logged at once. The others go on, and the error is raised when they have ended."""
+    threads = (max((os.cpu_count() or 1) // jobs, 1),)
+    context = multiprocessing.get_context("spawn")  # CUDA does not survive a fork
+    pool = ProcessPoolExecutor(jobs, context, torch.set_num_threads, threads)
+    try:
+        names = {pool.submit(advance, task): task[1].name for task in tasks}
+        for future in as_completed(names):
+            if error := future.exception():
+                log.error("The run %s failed: %s", names[future], error)
+        return [future.result() for future in names]
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _save_gpu_rates(job: Job, device: torch.device) -> None:
@@ -105,7 +117,7 @@ def _save_gpu_rates(job: Job, device: torch.device) -> None:
     write_atomically(job.out / RATES, f"{json.dumps(rates, indent=1)}\n".encode())
 
 
-def _advance(job: Job, stop_at: float, task: tuple[str, Experiment, bool]) -> bool:
+def _advance(job: Job, stop_at: float, task: _Task) -> bool:
     """Work on one experiment until `stop_at`, and return whether its results are now saved."""
     part, experiment, is_first = task
     recipe, device, curve = _recipe(job, experiment), choose_device(job.device), []
@@ -113,7 +125,7 @@ def _advance(job: Job, stop_at: float, task: tuple[str, Experiment, bool]) -> bo
     shorter = {recipe.train.steps // divisor for divisor in _CURVE_DIVISORS if experiment.has_curve} - {0}
     for steps in (*sorted(shorter), recipe.train.steps):
         name = f"{experiment.name}-{steps}-steps" if steps in shorter else experiment.name
-        path, point = job.work / f"{name}.float.safetensors", job.work / f"{name}.json"
+        path, point = job.work / f"{name}.float.safetensors", job.work / f"{name}{SUFFIX}"
         if steps in shorter and point.exists():
             curve += Run.load(point).curve
             continue
@@ -132,7 +144,7 @@ def _advance(job: Job, stop_at: float, task: tuple[str, Experiment, bool]) -> bo
                 run.save(point)
                 curve += run.curve
             else:
-                replace(run, curve=curve + run.curve).save(_results_path(job, experiment, data))
+                replace(run, curve=curve + run.curve).save(job.out / f"{_run_name(experiment, data)}{SUFFIX}")
     return True
 
 
@@ -145,12 +157,12 @@ def _average_precision(run: Run, recipe: Recipe, frames: int | None) -> float:
     return match_frames(run.detections, targets, SETS[run.data].finds).average_precision() or 0
 
 
-def _results_path(job: Job, experiment: Experiment, data: str) -> Path:
-    return job.out / f"{experiment.name}{'-bright' if data.endswith('-bright') else ''}.json"
+def _run_name(experiment: Experiment, data: str) -> str:
+    return f"{experiment.name}-bright" if data.endswith("-bright") else experiment.name
 
 
 def _is_done(job: Job, experiment: Experiment) -> bool:
-    paths = [_results_path(job, experiment, data) for data in experiment.data]
+    paths = [run_path(job.out, _run_name(experiment, data)) for data in experiment.data]
     for path in filter(Path.exists, paths):
         budget, wanted = Run.load(path).budget, _size(_recipe(job, experiment))
         if any(budget.get(key) != value for key, value in wanted.items()):

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...host.errors import SkySieveError
 from ...host.inference.bundle import Bundle
-from ..results import RATES, Run
+from ..results import FORMAT_1_SUFFIX, RATES, SUFFIX, Run
 from .benches import Bench
 
 RESULTS = Path(__file__).parents[2] / "results"
@@ -19,7 +19,7 @@ class Stored:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        paths = [path for path in sorted(folder.glob("*/*.json")) if _is_run(path)]
+        paths = [path for path in sorted(folder.glob("*/*")) if _is_run(path)]
         runs = sorted(((Run.load(path), path) for path in paths), key=lambda pair: _pixels_seen(pair[0]))
         self._runs = {
             (run.data, run.model, json.dumps(run.settings, sort_keys=True)): (run, path) for run, path in runs
@@ -51,7 +51,8 @@ class Stored:
 
 
 def _is_run(path: Path) -> bool:
-    return path.parent.name not in _NOT_RUNS and path.name != RATES
+    is_results = path.name.endswith((SUFFIX, FORMAT_1_SUFFIX))
+    return is_results and path.parent.name not in _NOT_RUNS and path.name != RATES
 
 
 def _pixels_seen(run: Run) -> float:
