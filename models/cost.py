@@ -13,7 +13,8 @@ from .devices import mixed_precision
 from .recipe import Recipe
 from .tasks.base import open_task
 
-_BATCH_PIXELS = (1 << 18, 1 << 20, 1 << 22, 1 << 23)
+#: The sizes of batch that a GPU is timed on.
+BATCH_PIXELS = (1 << 18, 1 << 20, 1 << 22, 1 << 23)
 
 
 def network_cost(recipe: Recipe) -> tuple[int, float]:
@@ -47,7 +48,7 @@ def gpu_rate(recipe: Recipe, device: torch.device) -> dict[str, Any]:
         torch.cuda.synchronize(device)
         return passes * batch * side**2 / (time.perf_counter() - start) / 1e6
 
-    best = max((pixels // side**2 for pixels in _BATCH_PIXELS), key=lambda batch: rate(batch, 0.1))
+    best = max((pixels // side**2 for pixels in BATCH_PIXELS), key=lambda batch: rate(batch, 0.1))
     # The driver reports the mean power of the last second.
     mpx_per_s, watts = rate(best, 1.3), torch.cuda.power_draw(device) / 1000
     return {"mpx_per_s": round(mpx_per_s, 1), "batch": best, "side": side, "watts": round(watts)}

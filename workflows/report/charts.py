@@ -36,8 +36,8 @@ def colours(models: list[Row]) -> dict[str, str]:
     return chosen
 
 
-def charts(task: Row) -> Iterator[tuple[str, str]]:
-    """Each chart that has something to show: its title, and its SVG in base64."""
+def charts(task: Row) -> Iterator[tuple[str, str, int]]:
+    """Each chart that has something to show: its title, its SVG in base64, and its number of frames."""
     ap = "mAP" if task["finds"] == "boxes" else "AP"
     error = "error of the ends" if task["finds"] == "streaks" else "position error"
     for title, draw, key, x_label, y_label in (
@@ -46,6 +46,7 @@ def charts(task: Row) -> Iterator[tuple[str, str]]:
         (f"Median {error}", _curve, "error_by_snr", "peak SNR", "pixels"),
         (f"{ap} against cost", _dot, "macs_per_pixel", "multiply-accumulates a pixel", ap),
         (f"{ap} against rate, each on its own device", _dot, "mpx_per_s", "megapixels a second", ap),
+        (f"{ap} against training budget", _budgets, "curve", "megapixels trained on", ap),
     ):
         rows = [row for row in task["models"] if row.get(key) and row.get("ap")]
         if not rows:
@@ -65,7 +66,9 @@ def charts(task: Row) -> Iterator[tuple[str, str]]:
                     axes.set_xticks([2, 3, 5, 10, 20, 50, 100])
                     axes.xaxis.set_minor_formatter(NullFormatter())
             figure.savefig(content, format="svg", metadata={"Date": None})
-        yield title, base64.b64encode(content.getvalue()).decode()
+        # A curve was scored when it was trained, on all the frames of its run.
+        frames = min(row["curve_frames"] for row in rows) if key == "curve" else task["frames"]
+        yield title, base64.b64encode(content.getvalue()).decode(), frames
 
 
 def _curve(axes: Axes, row: Row, key: str, colour: str) -> None:
@@ -75,6 +78,15 @@ def _curve(axes: Axes, row: Row, key: str, colour: str) -> None:
         color=colour,
         marker=marker,
         linewidth=2.2 if row["side"] == "fpga" else 1.3,
+    )
+
+
+def _budgets(axes: Axes, row: Row, key: str, colour: str) -> None:
+    steps, aps = zip(*row[key], strict=True)
+    step_mpx = row["budget"]["batch"] * row["budget"]["side"] ** 2 / 1e6
+    face = "white" if row["under_trained"] else colour
+    axes.plot(
+        [each * step_mpx for each in steps], aps, "o-", color=colour, markerfacecolor=face, markersize=5
     )
 
 

@@ -11,7 +11,7 @@ from .contenders import Contender, steps
 from .entries import Entry
 from .gallery import gallery
 from .scores import Score, score
-from .stored import Stored
+from .stored import Stored, is_shipped
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +42,8 @@ def compare(
         deployed.append(last)
         floats += earlier[:1]
         if contender.bundle:
+            if "float" in forms and is_shipped(contender.bundle):
+                forms["float"].facts |= stored.gpu_rate(contender.name)
             chains.append(steps(contender, forms, bench, rtl_frames))
             for build in stored.builds(contender.bundle)[:1]:
                 if build["current"]:
@@ -64,6 +66,7 @@ def compare(
         "labelled": bool(scores),
         "steps": chains,
         "models": [_row(entry, scores.get(entry.name), len(shared)) for entry in entries],
+        "ranking": _ranking(entries, scores),
         **_duel(shared, entries, scores),
     }
     return Comparison(figures, deployed, scores)
@@ -76,23 +79,45 @@ def _tell_apart(entries: list[Entry]) -> None:
             entry.name += f" ({before + 1})"
 
 
+def _is_under_trained(entry: Entry) -> bool:
+    """A stored run is judged by its curve, and any other model by the share of its recipe that it had."""
+    return bool(entry.facts.get("under_trained", entry.facts.get("budget", {}).get("share", 1) < 1))
+
+
+def _ranking(entries: list[Entry], scores: dict[str, Score]) -> list[str]:
+    """Return the names of the large models that have levelled off, best first."""
+    names = [entry.name for entry in entries if "curve" in entry.facts and not _is_under_trained(entry)]
+    return sorted(names, key=lambda name: -scores[name].ap.value) if scores else []
+
+
 def _row(entry: Entry, result: Score | None, frames: int) -> dict[str, Any]:
     row = {"name": entry.name, "side": entry.side, **entry.facts, **(result.figures if result else {})}
-    row["under_trained"] = entry.facts.get("budget", {}).get("share", 1) < 1
+    row["under_trained"] = _is_under_trained(entry)
     if entry.threshold is not None:
         reported = sum(each.score >= entry.threshold for found in entry.detections[:frames] for each in found)
         row |= {"threshold": entry.threshold, "detections": reported}
     return row
 
 
+def _champion(entries: list[Entry], scores: dict[str, Score]) -> Entry:
+    """Return the best that is not under-trained, unless there is none or it is clearly behind one that is.
+
+    More training would only widen such a lead, so to leave that model out would flatter the other side.
+    """
+    falling = sorted(entries, key=lambda entry: -scores[entry.name].ap.value)
+    best = next((entry for entry in falling if not _is_under_trained(entry)), falling[0])
+    least_lead = (scores[falling[0].name].ap - scores[best.name].ap).figure()["low"]
+    return falling[0] if least_lead is not None and least_lead > 0 else best
+
+
 def _duel(bench: Bench, entries: list[Entry], scores: dict[str, Score]) -> dict[str, Any]:
-    """The best of each side. With no labels it is the first of each, at the model's own threshold."""
+    """One model of each side. With no labels it is the first of each, at the model's own threshold."""
     pair = []
     for side in ("float", "fpga"):
         own = [entry for entry in entries if entry.side == side]
         if not own:
             return {"duel": None, "gallery": []}
-        best = max(own, key=lambda entry: scores[entry.name].ap.value if scores else 0)
+        best = _champion(own, scores) if scores else own[0]
         pair.append((best, scores[best.name].threshold if scores else best.threshold or 0))
     large, small = (entry.name for entry, _ in pair)
     gap = (scores[large].ap - scores[small].ap).figure() if scores else None

@@ -10,6 +10,7 @@ from ...scenes.evaluation import DEEP_THRESHOLD
 from ...scenes.frames import complete
 from ..results import Run
 from .benches import Bench
+from .curves import has_levelled_off, last_gain
 
 
 @dataclass
@@ -46,5 +47,11 @@ def stored_entry(run: Run) -> Entry:
         )
     }
     rate_on = "one CPU core" if run.device == "CPU" else run.device
-    name = "fullres (paper's head)" if run.model == "fullres-paper" else run.model
-    return Entry(name, "float", run.detections, facts={"engine": "torch", "rate_on": rate_on, **facts})
+    facts |= {"engine": "torch", "rate_on": rate_on, "under_trained": not has_levelled_off(run.curve)}
+    if run.curve:
+        facts |= {"curve": run.curve, "curve_frames": len(run.detections), "last_gain": last_gain(run.curve)}
+    return Entry(shown_name(run.model), "float", run.detections, facts=facts)
+
+
+def shown_name(model: str) -> str:
+    return "fullres (paper's head)" if model == "fullres-paper" else model

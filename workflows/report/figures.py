@@ -15,13 +15,15 @@ from ...scenes.labelled import has_labels
 from ...scenes.overhead.sets import has_boxes
 from ..results import Run
 from . import studies
+from .answer import answer
 from .benches import Bench, own_bench, seeded_bench
 from .comparison import Comparison, compare
 from .contenders import Contender
-from .entries import stored_entry
+from .curves import LEAST_AP, LEVEL_GAIN
+from .entries import shown_name, stored_entry
 from .findings import Evidence, backbone_findings, overhead_finding
 from .recorded import read_selftests, read_table, recorded_entry
-from .stored import RESULTS, Stored
+from .stored import RESULTS, Stored, is_shipped
 
 FORMAT_VERSION = 1
 _KINDS = ("points", "streaks", "boxes")
@@ -65,11 +67,29 @@ def report_figures(request: Request) -> dict[str, Any]:
     )
     return {
         "format": FORMAT_VERSION,
+        "answer": answer(parts["tasks"].values()),
         **parts,
+        "levelling": {"gain": LEVEL_GAIN, "least_ap": LEAST_AP},
+        "gpu_rates": _gpu_rates(stored, contenders, with_large=not request.path),
         "builds": [build for each in contenders if each.bundle for build in stored.builds(each.bundle)],
         "board": measured,
         "papers": tomllib.loads(Path(__file__).with_name("papers.toml").read_text("utf-8")),
     }
+
+
+def _gpu_rates(stored: Stored, contenders: list[Contender], *, with_large: bool) -> list[dict[str, Any]]:
+    """Return the rates of the report's networks. A shipped one's row also has its rate on the FPGA."""
+    bundles = {each.name: each.bundle for each in contenders if each.bundle and is_shipped(each.bundle)}
+    small, large = [], []
+    for rate in stored.gpu_rates():
+        row = {"name": shown_name(rate["model"]), **rate, "fpga": None}
+        if bundle := bundles.get(rate["model"]):
+            builds = (build for build in stored.builds(bundle) if build["current"])
+            fpga = next(({key: build[key] for key in ("board", "mpx_per_s")} for build in builds), None)
+            small.append(row | {"fpga": fpga})
+        elif with_large and rate["model"] not in shipped_models():
+            large.append(row)
+    return small + large
 
 
 def _models(request: Request) -> Sequence[str]:
@@ -122,8 +142,8 @@ def _seeded(request: Request, contenders: list[Contender], stored: Stored) -> di
                     bright.append(studies.shipped_bright_star(contender, entry, benches))
     small, losses = studies.small_bright_star(stored, benches)
     centroids, medians = studies.centroids(stored, benches)
-    evidence.add("bright", losses, small)
-    evidence.add("centroids", medians, centroids)
+    evidence.add("bright", losses)
+    evidence.add("centroids", medians)
     findings = backbone_findings(evidence)
     if group := [each for each in contenders if each.finds == "boxes"]:
         tasks["boxes"] = _overhead(request, group, stored)
@@ -146,12 +166,20 @@ def _with_references(
     evidence: Evidence,
 ) -> Comparison:
     changed = [run for run in runs if run.settings.keys() - {"task"}]
-    others = [stored_entry(run) for run in runs if not run.settings.keys() - {"task"}]
+    others = []
+    for run in runs:
+        if not run.settings.keys() - {"task"}:
+            others.append(stored_entry(run))
+            others[-1].facts |= stored.gpu_rate(run.model)
     comparison = _compare(request, bench, group, others, stored)
-    aps = {name: result.ap for name, result in comparison.scores.items()}
-    evidence.add(bench.finds, aps, [entry.facts for entry in others])
-    comparison.figures["variants"], aps = studies.variants(changed, bench)
-    evidence.add(f"{bench.finds}-variants", aps, comparison.figures["variants"])
+    rows = {row["name"]: row for row in comparison.figures["models"]}
+    # A verdict names its data, so each row is given the frames that it was scored on.
+    scored = {key: comparison.figures[key] for key in ("frames", "source")}
+    large = comparison.scores.keys() & {entry.name for entry in others}
+    aps = {name: (comparison.scores[name].ap, rows[name] | scored) for name in large}
+    evidence.add(bench.finds, aps)
+    comparison.figures["variants"], variant_aps = studies.variants(changed, bench)
+    evidence.add(f"{bench.finds}-variants", variant_aps)
     return comparison
 
 
@@ -166,6 +194,11 @@ def _overhead(request: Request, group: list[Contender], stored: Stored) -> dict[
         raise SkySieveError(f"{request.overhead}: not NWPU VHR-10, as it has no 'ground truth' folder")
     bench, evidence = own_bench(request.overhead, "boxes", group[0].classes), Evidence()
     comparison = _with_references(
-        request, bench, group, stored.runs("overhead", lambda _: bench), stored, evidence
+        request,
+        bench.first(request.frames),
+        group,
+        stored.runs("overhead", lambda _: bench),
+        stored,
+        evidence,
     )
     return {**comparison.figures, "finding": overhead_finding(evidence)}

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from ...host.errors import SkySieveError
-from ...host.inference.bundle import Bundle
+from ...host.inference.bundle import Bundle, shipped_models
+from ...models.cost import BATCH_PIXELS
 from ..results import FORMAT_1_SUFFIX, RATES, SUFFIX, Run
 from .benches import Bench
 
@@ -45,9 +46,38 @@ class Stored:
             report["current"] = bundle.with_tile(*report["frame"]).hash == report["bundle_hash"]
         return sorted(own, key=lambda report: (not report["current"], report["board"] != "pynq-z2"))
 
+    def gpu_rates(self) -> list[dict[str, Any]]:
+        """Return a row for each network on each GPU. It `is_lower_bound` if the largest batch was best."""
+        rows = []
+        for path in sorted(self.folder.glob(f"*/{RATES}")):
+            try:
+                rows += [
+                    {
+                        "model": model,
+                        **{key: rate[key] for key in ("device", "mpx_per_s", "batch", "side", "watts")},
+                        "mpx_per_joule": rate["mpx_per_s"] / rate["watts"] if rate["watts"] else None,
+                        "is_lower_bound": rate["batch"] >= max(BATCH_PIXELS) // rate["side"] ** 2,
+                    }
+                    for model, rate in _read(path).items()
+                ]
+            except (ArithmeticError, KeyError, TypeError) as error:
+                raise SkySieveError(f"{path}: not a readable file of rates ({error!r})") from error
+        return rows
+
+    def gpu_rate(self, model: str) -> dict[str, Any]:
+        """Return the facts of an entry that runs on the fastest GPU, or none if no GPU has timed it."""
+        own = [row for row in self.gpu_rates() if row["model"] == model]
+        best = max(own, key=lambda row: row["mpx_per_s"], default=None)
+        return {"mpx_per_s": best["mpx_per_s"], "rate_on": f"{best['device']}, measured"} if best else {}
+
     def figures(self, name: str) -> dict[str, Any] | None:
         path = self.folder / "figures" / f"{name}.json"
         return _read(path) if path.is_file() else None
+
+
+def is_shipped(bundle: Bundle) -> bool:
+    """Return whether the stored GPU rate of its name is this bundle's, as a user's may have another shape."""
+    return bundle.name in shipped_models() and Bundle.load(bundle.name).hash == bundle.hash
 
 
 def _is_run(path: Path) -> bool:

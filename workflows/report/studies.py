@@ -12,6 +12,7 @@ from ..results import Run
 from .benches import Bench
 from .contenders import Contender, run_bundle
 from .entries import Entry, stored_entry
+from .findings import Study
 from .scores import Estimate, draws, score
 from .stored import Stored
 
@@ -22,18 +23,23 @@ def shipped_bright_star(contender: Contender, plain: Entry, benches: Benches) ->
     assert contender.bundle
     bench = benches(f"{contender.finds}-bright")
     bright = run_bundle(contender.bundle, bench, "cpu")
-    return {"name": contender.name, **_bright_loss(bench, plain.detections, bright.detections)[0]}
+    return {
+        "name": contender.name,
+        **contender.facts,
+        **_bright_loss(bench, plain.detections, bright.detections)[0],
+    }
 
 
-def small_bright_star(stored: Stored, benches: Benches) -> tuple[list[dict[str, Any]], dict[Any, Estimate]]:
+def small_bright_star(stored: Stored, benches: Benches) -> tuple[list[dict[str, Any]], Study]:
     """The rows, and each loss by its scaling and norm."""
     plain, bright = (stored.runs(name, benches) for name in ("small-points", "small-points-bright"))
     rows, losses = [], {}
     for run, twin in ((run, twin) for run in plain for twin in bright if run.settings == twin.settings):
         key = run.settings["data.scaling"], run.settings["shape.norm"]
         bench = benches("small-points").first(min(len(run.detections), len(twin.detections)))
-        figures, losses[key] = _bright_loss(bench, run.detections, twin.detections)
+        figures, loss = _bright_loss(bench, run.detections, twin.detections)
         rows.append({"scaling": key[0], "norm": key[1], **stored_entry(run).facts, **figures})
+        losses[key] = loss, rows[-1]
     return rows, losses
 
 
@@ -43,11 +49,11 @@ def _bright_loss(
     before, after = score(bench, plain), score(bench, bright)
     assert before and after
     loss = before.ap - after.ap
-    figures = {"frames": len(bench), "ap": before.ap.figure(), "ap_bright": after.ap.figure()}
+    figures = {**_frames(bench), "ap": before.ap.figure(), "ap_bright": after.ap.figure()}
     return {**figures, "loss": loss.figure()}, loss
 
 
-def centroids(stored: Stored, benches: Benches) -> tuple[list[dict[str, Any]], dict[Any, Estimate]]:
+def centroids(stored: Stored, benches: Benches) -> tuple[list[dict[str, Any]], Study]:
     """The rows, and each median error by its model and head."""
     runs = stored.runs("centroids", benches)
     if not runs:
@@ -64,23 +70,29 @@ def centroids(stored: Stored, benches: Benches) -> tuple[list[dict[str, Any]], d
             for draw in [range(len(errors)), *draws(len(errors))]
         )
         median, tail = (Estimate(float(value[i]), np.reshape(samples, (-1, 2))[:, i]) for i in (0, 1))
-        return {"frames": len(bench), "median": median.figure(), "95th": tail.figure()}, median
+        return {**_frames(bench), "median": median.figure(), "95th": tail.figure()}, median
 
     rows, medians = [{"name": "no network", **measure([rough for rough, _ in questions])[0]}], {}
     for run in runs:
         entry, head = stored_entry(run), run.settings["data.upsampling"]
         answers = [np.reshape([(each.x, each.y) for each in found], (-1, 2)) for found in run.detections]
-        figures, medians[run.model, head] = measure(answers)
+        figures, median = measure(answers)
         rows.append({"name": entry.name, "head": head, **entry.facts, **figures})
+        medians[run.model, head] = median, rows[-1]
     return rows, medians
 
 
-def variants(runs: Sequence[Run], bench: Bench) -> tuple[list[dict[str, Any]], dict[Any, Estimate]]:
+def variants(runs: Sequence[Run], bench: Bench) -> tuple[list[dict[str, Any]], Study]:
     """Runs that change a recipe: the rows, and each AP by its model and stride."""
     rows, aps = [], {}
     for run in runs:
-        if result := score(bench.first(len(run.detections)), run.detections):
+        own = bench.first(len(run.detections))
+        if result := score(own, run.detections):
             entry = stored_entry(run)
-            rows.append({"name": entry.name, **entry.facts, "ap": result.ap.figure()})
-            aps[run.model, run.settings.get("shape.stride", 0)] = result.ap
+            rows.append({"name": entry.name, **entry.facts, **_frames(own), "ap": result.ap.figure()})
+            aps[run.model, run.settings.get("shape.stride", 0)] = result.ap, rows[-1]
     return rows, aps
+
+
+def _frames(bench: Bench) -> dict[str, Any]:
+    return {"frames": len(bench), "source": bench.source}
