@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -70,9 +71,9 @@ def test_it_scores_well_on_larger_images_in_another_form(run, tmp_path, capsys, 
     assert "huts finds hut, pond, but the labels are of cat, dog" in capsys.readouterr().err
 
 
-def test_an_object_is_found_once_wherever_the_seams_fall(run):
+def test_an_object_is_found_once_wherever_the_seams_fall():
     rgb, boxes = village(9, 608, 480, count=285)
-    with Detector(run / "huts.sieve") as detector:
+    with Detector(Path(__file__).parents[1] / "stored/format2/huts.sieve", scale=1) as detector:
         found = np.array([(d.x1, d.y1, d.x2, d.y2) for d in detector.detect(rgb)])
     counts = (overlaps(np.array(boxes)[:, None, :4] - 0.5, found) > 0.3).sum(axis=1)
     assert counts.max() == 1 and counts.mean() > 0.9
