@@ -55,7 +55,9 @@ def run_bench(
         "training": call("learning", "training", models, data),
         "rtl": call("fabric", "simulator", models),
         "stock-finn": call(
-            "fabric", "stock_finn", DEFAULT_MODELS[Finds.POINTS] if DEFAULT_MODEL in models else models[0]
+            "fabric",
+            "stock_finn",
+            DEFAULT_MODELS[Finds.POINTS] if DEFAULT_MODELS[Finds.POINTS] in models else models[0],
         ),
         "boards": call("fabric", "larger_boards", models),
         "build": call("fabric", "builds", models),
