@@ -15,6 +15,9 @@ Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 Positions = NDArray[np.complex128]
 
+#: Trying this many pairs is quicker than a tree, and spares a sparse frame the 0.2 s of importing SciPy.
+_FEW_PAIRS = 64**2
+
 
 def from_columns(columns: ArrayLike) -> Positions:
     """Return a position for each pair of columns of a table: one for x, y and two for x1, y1, x2, y2."""
@@ -54,16 +57,18 @@ def clip_segments(segments: Positions, shape: tuple[int, ...]) -> Positions:
 
 def close_pairs(positions: Positions, distance: float) -> tuple[Indices, Indices]:
     """Return the two indices of each pair of positions that are under `distance` apart, the lower first."""
-    if len(positions) < 2:
-        return np.zeros(0, np.intp), np.zeros(0, np.intp)
+    if len(positions) ** 2 <= _FEW_PAIRS:
+        first, second = pairs_between(positions, positions, distance)
+        return first[first < second], second[first < second]
     first, second = _tree(positions).query_pairs(_just_under(distance), output_type="ndarray").T
     return first, second
 
 
 def pairs_between(some: Positions, others: Positions, distance: float) -> tuple[Indices, Indices]:
     """Return an index into `some` and one into `others` for each such pair under `distance` apart, sorted."""
-    if not (len(some) and len(others)):
-        return np.zeros(0, np.intp), np.zeros(0, np.intp)
+    if len(some) * len(others) <= _FEW_PAIRS:
+        first, second = np.nonzero(np.abs(some[:, None] - others) <= _just_under(distance))
+        return first, second
     pairs = _tree(some).sparse_distance_matrix(_tree(others), _just_under(distance), output_type="ndarray")
     # The tree's own order may differ between SciPy's versions, and ties must not depend on it.
     first, second = np.divmod(np.sort(pairs["i"].astype(np.int64) * len(others) + pairs["j"]), len(others))
