@@ -1,10 +1,11 @@
 """The Python interface for frames that are already in memory."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from .config import Config
 from .detections import Detections
@@ -37,8 +38,8 @@ class Detector:
     """
 
     def __init__(self, model: str | Path | Bundle | None = None, **options: Any) -> None:
-        self.pipeline = Pipeline(Config(model, **options))
-        models = self.pipeline.models
+        self._pipeline = Pipeline(Config(model, **options))
+        models = self._pipeline.models
         self.description, self.engine, self.classes = models.description, models.engine, models.classes
         self.threshold = models.loaded[0].finder.threshold
 
@@ -65,11 +66,19 @@ class Detector:
         It reads ahead, which the FPGA needs for its full rate. With `link`, the images are one camera's
         frames at even steps.
         """
-        return (record.listed() for record in self.pipeline.run(map(Frame.from_array, images)))
+        return (record.listed() for record in self._pipeline.run(map(Frame.from_array, images)))
+
+    def frame_maker(self, shape: tuple[int, int]) -> Callable[[], NDArray[np.uint16]]:
+        """Return a function, for any thread, that gives an empty frame to fill and then to detect in.
+
+        `shape` is rows by columns. On a board, a frame of the build's own size lies in the DMA's memory,
+        and so is never copied.
+        """
+        return self._pipeline.models.frame_maker(shape)
 
     def close(self) -> None:
         """Release the engine. On a board, another detector can then use the FPGA."""
-        self.pipeline.close()
+        self._pipeline.close()
 
     def __enter__(self) -> "Detector":
         return self

@@ -45,8 +45,10 @@ class Pipeline:
             raise SkySieveError(f"a dark frame is for the sky, and {models.names} finds boxes")
         self.link = Link(first_track, keep_pixels=keep_pixels)
         self._locate = partial(locate, config=config, keep_pixels=keep_pixels)
-        self.stages: list[Stage] = [partial(infer, models=models)]
-        if Finds.BOXES not in models.finds:
+        self.stages: list[Stage]
+        if Finds.BOXES in models.finds:
+            self.stages = [partial(infer, models=models)]
+        else:
             watch = None
             if not config.stars and (config.model is None or Finds.POINTS in models.finds):
                 watch = ModeWatch(

@@ -100,10 +100,7 @@ class ModelSet:
         return []
 
     def frame_maker(self, shape: tuple[int, int]) -> Callable[[], NDArray[np.uint16]]:
-        """Return a function, for any thread, that gives an empty frame to fill and then to search.
-
-        On a board, a frame of the build's own size lies in the DMA's memory, and so is never copied.
-        """
+        """Return a function that gives an empty frame, in the DMA's memory if the first model can use it."""
         finder = self.loaded[0].finder
         fits = (
             isinstance(finder, BundleFinder)

@@ -80,7 +80,7 @@ def instant_board(model: str | None, arrays: NDArray[Any]) -> tuple[Detector, li
     detector = Detector(bundle, engine=board, scale=1)
     frames = list(arrays)
     if bundle.conditioner:
-        make_frame = detector.pipeline.models.frame_maker(bundle.tile.shape)
+        make_frame = detector.frame_maker(bundle.tile.shape)
         frames = [make_frame() for _ in arrays]
         for frame, array in zip(frames, arrays, strict=True):
             frame[:] = array
