@@ -93,9 +93,9 @@ class Progress:
             if note not in self._notes:
                 self.say(f"{record.path}: {note}")
         self._notes = frozenset(record.detections.notes)
-        if record.detections.dropped:
+        if lost := record.detections.dropped:
             self.fail(
-                f"{record.path}: frame {record.frame.index} overflowed and lost {record.detections.dropped} events; "
+                f"{record.path}: frame {record.frame.index} overflowed and lost {lost} events; "
                 "raise --threshold"
             )
         if say_gaps and record.timing.middle is None:

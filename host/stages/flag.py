@@ -17,8 +17,8 @@ from .models import ModelSet
 #: Noise seldom reaches this, even in the largest frame.
 _BRIGHT_SNR = 7
 _NOTES = {
-    TrackingMode.SIDEREAL: "the stars are points, so no point is listed: a satellite that is a point would look "
-    "just like them (--stars trails lists every point)",
+    TrackingMode.SIDEREAL: "the stars are points, so no point is listed: a satellite that is a point "
+    "would look just like them (--stars trails lists every point)",
     TrackingMode.NON_SIDEREAL: "the stars are trails, so a point is taken for a satellite",
     None: "too few stars show whether they are points or trails, so a listed point may be a star "
     "(--stars points lists none)",

@@ -14,7 +14,7 @@ def measure(records: Iterator[Record]) -> Iterator[Record]:
         if found := record.detections:
             trails = [each for each in found if each.kind is Kind.STREAK and not each.crossed]
             others = [each for each in found if each.kind is Kind.POINT or each.crossed]
-            found[:] = others + (measured_streaks(record.grey, trails) if trails else [])
+            found[:] = others + (measured_streaks(record.pixels, trails) if trails else [])
             found.sort(key=lambda each: -each.score)
             light = photometry.measure(record.grey, photometry.segments_of(found))
             columns = (part.tolist() for part in (light.flux, light.snr, light.radius, light.point_error))
