@@ -52,7 +52,7 @@ def _groups(trails: Trails) -> list[list[int]]:
     count = len(ends)
     # Row i, column j: where j's ends lie along and across the line of i.
     local = (ends - ends.mean(axis=1)[:, None, None]) / directions[:, None, None]
-    widths = 2 + trails.sigma[:count, None, None]
+    widths = 1.5 + trails.sigma[:count, None, None] / 2
     covers = (
         (np.abs(local.imag) < widths) & (np.abs(local.real) < lengths[:, None, None] / 2 + 4 * widths)
     ).all(axis=2)

@@ -1,6 +1,7 @@
 """Measures streaks on the pixels: the line, the ends, and their errors. docs/stars.md gives the method."""
 
 from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +21,8 @@ _SEARCH_LENGTHS, _SEARCH_PIXELS = 3, (60, 600)
 _SEARCH_ROUNDS = 5
 #: A step is plainly lit at this many sigmas and this share of the trail's height. A flash is so many steps.
 _PLAIN, _LEAST_SHARE, _FLASH_STEPS = 5, 0.1, 10
+#: A line lies in a crowd if stars spoil this share of its steps.
+_CROWDED = 0.04
 #: No step counts for more than this in an end's log-likelihood, as stars and hot pixels are not Gaussian.
 _MOST_EVIDENCE = 1.5
 #: In pixels: the scale of the network's error at an end, and the most by which it overshoots.
@@ -63,7 +66,7 @@ def fit_trails(image: NDArray[Any], ends: Positions, cut: Mask) -> Trails:
     image, count = np.ascontiguousarray(image), len(ends)
     along_error = np.maximum(np.abs(ends[:, 1] - ends[:, 0]) / 8, 2 * _NETWORK_ERROR)
     trails = Trails(ends.copy(), cut.copy(), along_error, *np.outer([1.5, 1, 0, 1.5, 0], np.ones(count)))
-    growing = np.arange(count)
+    unmeasured, growing, worst_error = deepcopy(trails), np.arange(count), np.zeros(count)
     for _ in range(_SEARCH_ROUNDS):
         flashed = trails.gap > _FLASH_STEPS
         lengths, reaches, wide = trails.lengths, np.zeros(count, int), growing
@@ -76,11 +79,18 @@ def fit_trails(image: NDArray[Any], ends: Positions, cut: Mask) -> Trails:
             lit = np.flatnonzero((reaches == reach) & (trails.height > 0))
             for some, steps in _batches(lit, (lengths + 2 * search)[lit], reach):
                 _fit_ends(image, trails, some, steps, reach)
+        # A later round starts from this one's ends, and would forget how doubtful they are.
+        trails.along_error[:] = worst_error = np.maximum(worst_error, trails.along_error)
         growing = np.flatnonzero(
             (trails.lengths > lengths + _SEARCH_PIXELS[0] / 2) | (~flashed & (trails.gap > _FLASH_STEPS))
         )
         if not len(growing):
             break
+    # A line that no longer passes through what the network found has gone over to something else.
+    strayed = np.abs(((ends.mean(axis=1) - trails.ends.mean(axis=1)) / trails.directions).imag)
+    strayed = strayed > _NETWORK_ERROR * 2 / 3 + unmeasured.lengths / 100
+    for name, values in vars(trails).items():
+        values[strayed] = getattr(unmeasured, name)[strayed]
     return trails
 
 
@@ -127,9 +137,8 @@ def _fit_lines(image: NDArray[Any], trails: Trails, some: Indices, steps: int, r
     errors = np.hypot(np.sqrt(covariance[:, (0, 1), (0, 1)]) * excess[:, None], _LEAST_LINE_ERROR)
     fitted = ends + 1j * directions[:, None] * (moved[:, :1] + moved[:, 1:] * halves / (halves + 1) * (-1, 1))
     # A line that has moved far, or is as wide as a blob, has been drawn to a star.
-    lit &= (np.abs(fitted - ends).max(axis=1) < _NETWORK_ERROR + halves[:, 0] / 50) & (
-        sigmas < 1 + halves[:, 0] / 8
-    )
+    lit &= np.abs(fitted - ends).max(axis=1) < _NETWORK_ERROR + halves[:, 0] / 50
+    lit &= (np.abs(moved[:, 0]) < _NETWORK_ERROR / 2 + halves[:, 0] / 100) & (sigmas < 1 + halves[:, 0] / 8)
     trails.height[some] = np.where(lit, height[:, 0], 0)
     some = some[lit]
     trails.ends[some], trails.sigma[some] = fitted[lit], sigmas[lit]
@@ -172,6 +181,11 @@ def _fit_ends(image: NDArray[Any], trails: Trails, some: Indices, steps: int, re
     is_due = np.abs(strips.along) < (trails.lengths[some] / 2 + 1.2 * trails.gap[some])[:, None]
     least_steps = np.where(is_due, _FLASH_STEPS // 2, _FLASH_STEPS)
     flashes = _runs(clear & centred & is_plain & (smooth < 10 * height)) >= least_steps
+    # In a crowd, one star or trail may lie in line by chance, so it takes two to show that this one flashes.
+    beyond = np.abs(strips.along) > trails.lengths[some, None] / 2
+    far_flashes = (flashes[:, 1:] & ~flashes[:, :-1] & beyond[:, 1:]).sum(axis=1)
+    is_crowded = (strips.in_frame & ~clear).sum(axis=1) > _CROWDED * strips.in_frame.sum(axis=1)
+    flashes &= ~(beyond & (is_crowded & (far_flashes < 2))[:, None])
 
     outwards, index = _fold(strips.along) * _SIGNS, np.arange(steps // 2)
     guess = (((trails.ends[some] - strips.origins[:, None]) / directions[:, None]).real[..., None]) * _SIGNS
