@@ -1,4 +1,4 @@
-"""The name by which the manual imports Bundle."""
+"""Re-exports Bundle under the name by which the manual imports it."""
 
 from .inference.bundle import Bundle
 

@@ -16,7 +16,7 @@ from .io.headers.timing import Clock
 
 @dataclass(frozen=True)
 class Config:
-    """How frames are searched. It decides the rows.
+    """The settings for searching frames, which decide the rows of the table.
 
     Parameters
     ----------
@@ -66,7 +66,7 @@ class Config:
         return TrackingMode(self.stars) if self.stars else None
 
     def with_full_paths(self) -> "Config":
-        """Return it in a form that holds in a process that works in another folder."""
+        """Return a copy with absolute paths, for a process that has another working directory."""
         is_file = isinstance(self.model, str | Path) and Path(self.model).exists()
         return replace(
             self,
@@ -77,9 +77,9 @@ class Config:
 
 @dataclass(frozen=True)
 class Outputs:
-    """Where the rows and pictures go. With no `table`, CSV goes to standard output.
+    """Where the rows and previews go. With no `table`, CSV goes to standard output.
 
-    `participants` go before those of the header. `time_error`, in seconds, and `position_error`, in
+    `participants` override those of the header. `time_error`, in seconds, and `position_error`, in
     arcseconds, are for IOD.
     """
 
@@ -103,7 +103,7 @@ class Job:
 
 @dataclass(frozen=True, kw_only=True)
 class ArchiveJob(Job):
-    """`skysieve detect`, in so many `processes`, or on the Dask cluster with this `scheduler`."""
+    """A run of `skysieve detect`, in local `processes` or on the Dask cluster at `scheduler`."""
 
     processes: int = 1
     scheduler: str | None = None
@@ -111,7 +111,7 @@ class ArchiveJob(Job):
 
 @dataclass(frozen=True, kw_only=True)
 class StreamJob(Job):
-    """`skysieve stream`. docs/live.md describes each field under its option's name."""
+    """A run of `skysieve stream`. docs/live.md describes each field under its option's name."""
 
     follow: bool | None = None
     wcs_wait: float = 0

@@ -38,7 +38,7 @@ class TrackingMode(Word):
 
 
 class Flag(Word):
-    """Why a detection is taken for no satellite. docs/formats.md describes each."""
+    """A reason why a detection is not taken for a satellite. docs/formats.md describes each."""
 
     STAR = "star"
     SPIKE = "spike"
@@ -129,5 +129,5 @@ class Detections(list[Detection]):
         self.dropped, self.notes, self.stars, self.scale = dropped, list(notes), stars, scale
 
     def with_only(self, detections: Iterable[Detection]) -> "Detections":
-        """Return these `detections` in place of its own, with its notes and counts."""
+        """Return a new list of the given `detections`, with this list's notes and counts."""
         return Detections(detections, self.dropped, self.notes, self.stars, self.scale)

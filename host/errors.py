@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 
 class SkySieveError(Exception):
-    """Its message names the cause and, where there is one, the cure."""
+    """An error for the user. Its message names the cause and, where there is one, the cure."""
 
 
 def check_name(what: str, name: str, known: Collection[str]) -> None:

@@ -12,7 +12,7 @@ from .errors import SkySieveError
 
 
 def partial_path(path: Path) -> Path:
-    """Where a file is written until it is whole."""
+    """Return the temporary path where a file is written until it is complete."""
     return path.with_name(f".{path.name}.{os.getpid()}.partial")
 
 
@@ -62,7 +62,7 @@ def sole_writer(path: Path) -> Iterator[None]:
     with ExitStack() as stack:
         try:
             lock.parent.mkdir(parents=True, exist_ok=True)
-            # By its handle, the folder is found again if it is renamed during the run.
+            # An open handle still finds the folder if it is renamed during the run.
             folder = os.open(lock.parent, os.O_RDONLY)
             stack.callback(os.close, folder)
             file = stack.enter_context(lock.open("ab"))

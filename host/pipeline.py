@@ -18,15 +18,15 @@ from .stages.measure import measure
 from .stages.models import open_models
 from .stages.read import read
 
-#: A stage takes each record once, and gives it on once. It may hold a few back meanwhile.
+# A stage takes each record once and yields it once. It may hold a few back meanwhile.
 Stage = Callable[[Iterator[Record]], Iterator[Record]]
 
 
 class Pipeline:
-    """Opens the models that `config` asks for, and holds them until it is closed.
+    """The stages that turn frames into finished records, with the models that `config` asks for.
 
-    A frame that cannot be searched goes to `on_error`. Records come out with their pixels only if it is to
-    `keep_pixels`. Tracks are numbered from `first_track`.
+    It holds the models open until it is closed. The error of a frame that cannot be searched goes to
+    `on_error`. Records keep their pixels only with `keep_pixels`. Tracks are numbered from `first_track`.
     """
 
     def __init__(
@@ -66,11 +66,14 @@ class Pipeline:
         self.stages.append(self._locate)
 
     def read(self, frames: Iterable[Frame]) -> Iterator[Record]:
-        """The first stage, which any thread may run."""
+        """Yield a new record for each frame. This is the first stage, and any thread may run it."""
         return read(frames, self.config.clock)
 
     def process(self, records: Iterable[Record]) -> Iterator[Record]:
-        """Yield the records that are finished once these have passed the other stages. More may follow."""
+        """Pass records through the other stages, and yield those that are finished.
+
+        Linking may hold some back.
+        """
         return reduce(lambda flow, stage: stage(flow), self.stages, iter(records))
 
     def finish(self, *, only_silent: bool = False) -> Iterator[Record]:

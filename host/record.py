@@ -22,7 +22,10 @@ NO_PIXELS: NDArray[Any] = np.empty((0, 0), np.uint16)
 
 @dataclass(frozen=True)
 class Row:
-    """A detection with its time and place. `ends` are a streak's, and `pixel_deg` is a pixel's size there."""
+    """A detection with its time and sky position.
+
+    `ends` are the sky positions of a streak's ends, and `pixel_deg` is a pixel's size there, in degrees.
+    """
 
     found: Detection
     instant: float | None
@@ -33,7 +36,7 @@ class Row:
 
 @dataclass(eq=False)
 class Record:
-    """Each stage fills in its own fields, in the order in which they stand here."""
+    """One frame and all that is known of it. The stages fill in the fields in the order listed here."""
 
     frame: Frame
     timing: Timing
@@ -42,9 +45,9 @@ class Record:
     #: With no WCS, `no_wcs` says why.
     wcs: FrameWcs | None = None
     no_wcs: str = ""
-    #: Whether the frames so far can be linked with no later one.
+    # Whether this frame ends its sequence, so that no later frame is linked with those so far.
     ends_sequence: bool = False
-    #: What a ledger keeps, to know the frame again.
+    # What a ledger keeps to recognise the frame in a later run.
     mark: tuple[int, ...] = ()
 
     #: The calibrated frame in its own units, and as the models take it.
@@ -54,11 +57,11 @@ class Record:
     #: The default threshold of each model that searched the frame, and the events that it lost.
     thresholds: dict[Finds, float] = field(default_factory=dict)
     dropped: dict[Finds, int] = field(default_factory=dict)
-    #: Flagged ones too, with the notes for the user and the tracking mode.
+    # All the detections, flagged ones too, with the notes for the user and the tracking mode.
     detections: Detections = field(default_factory=Detections)
     #: The kinds of satellite that could not be searched for, each with the reason.
     unsearched: tuple[str, ...] = ()
-    #: What is to be written.
+    # The rows to write.
     rows: list[Row] = field(default_factory=list)
     wcs_source: str = ""
     preview: bytes | None = None
@@ -69,7 +72,7 @@ class Record:
 
     @property
     def name(self) -> str:
-        """The path, with any byte that is not text spelled out."""
+        """Return the path as text, with any undecodable byte escaped."""
         return str(self.path).encode(errors="backslashreplace").decode()
 
     def listed(self) -> Detections:

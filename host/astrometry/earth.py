@@ -1,4 +1,7 @@
-"""What the Earth's motion does to directions on the sky, by ERFA. Instants are as in headers/instants.py."""
+"""The effects of the Earth's motion on sky directions, computed with ERFA.
+
+Instants are as defined in host/io/headers/instants.py.
+"""
 
 import math
 
@@ -7,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..io.headers.instants import DAY, J2000
 
-#: In radians a second, against the stars.
+# The Earth's rate of rotation against the stars, in radians a second.
 TURN_RATE = 7.292115e-5
 
 

@@ -15,14 +15,18 @@ ESTIMATE_FRAMES = 32
 
 @dataclass(frozen=True)
 class ModeEstimate:
-    """Unless it is `fresh`, the `stars` were counted in an earlier frame."""
+    """A frame's star counts. Unless the estimate is `fresh`, they come from an earlier frame."""
 
     stars: StarCounts
     fresh: bool
 
 
 class ModeWatch:
-    """With no trail in sight a few points are taken for satellites, and twice as many if it `expects_points`."""
+    """Estimates the tracking mode of each frame in a run, recounting the stars when that is due.
+
+    With no star trail in sight, up to FEW_POINTS points are taken for satellites and not for stars, or twice
+    as many with `expects_points`.
+    """
 
     def __init__(self, *, expects_points: bool, every_frame: bool) -> None:
         self._few, self._every_frame = FEW_POINTS * (2 if expects_points else 1), every_frame

@@ -15,9 +15,10 @@ from .earth import earth_turn
 
 _MOST_STARS, _VOTING_STARS, _LEAST_STARS = 120, 40, 3
 _OUTLINE_SIGMAS, _PEAK_SIGMAS = 3, 5
-#: In pixels: how near a star must lie to where it is expected, and how near a fit to an exact motion.
+# A star matches within _MATCH pixels of its expected position. A fitted rotation within _SAME_MOTION pixels
+# of an exact one is replaced by it.
 _MATCH, _SAME_MOTION = 2.0, 0.35
-#: The chance that stars with nothing in common are taken to match.
+# The accepted probability that two unrelated star fields match by chance.
 _FALSE_MATCH = 1e-3
 _STILL = np.eye(3)
 
@@ -28,7 +29,7 @@ class FixedTo(Enum):
 
 
 def star_centroids(image: NDArray[Any]) -> Positions:
-    """Return the positions of the brightest stars, be they points or trails, but for those that the edge cuts."""
+    """Return the positions of the brightest stars, points or trails, except those that the edge cuts."""
     from scipy import ndimage
 
     pixels = to_counts(image)
@@ -48,7 +49,7 @@ def star_centroids(image: NDArray[Any]) -> Positions:
 
 @dataclass(frozen=True)
 class _Match:
-    """The key frame's stars `known` are this frame's stars `seen`, if the camera's turn is `turn`."""
+    """Paired stars: under the rotation `turn`, the key frame's stars `known` are this frame's `seen`."""
 
     turn: Floats
     known: Indices
@@ -56,10 +57,11 @@ class _Match:
 
 
 class StarFollower:
-    """Follows one camera's frames, in order. A turn takes the first frame's directions to a later frame's.
+    """Measures a camera's rotation, or turn, from the stars in its frames, which must come in order.
 
-    `to_vectors` gives the unit vectors of the first frame's pixels. Each frame is matched with a key frame,
-    which is renewed once half its stars have left, so that errors do not add up from frame to frame.
+    A turn is a matrix that takes the first frame's directions to a later frame's. `to_vectors` gives the unit
+    vectors of the first frame's pixels. Each frame is matched with a key frame, which is renewed once half
+    its stars have left, so that errors do not add up from frame to frame.
     """
 
     def __init__(self, to_vectors: Callable[[Positions], Floats], shape: tuple[int, int]) -> None:
@@ -87,7 +89,7 @@ class StarFollower:
         if not (match := self._best_match(places, vectors, instant)):
             if with_earth is None:
                 return None
-            # Within a moment, no camera that can be solved has turned enough to matter.
+            # Over a very short time, the Earth's rotation is too small to matter, whatever the mount does.
             is_soon = self._apart(with_earth, _STILL, self._centre[None]) < _SAME_MOTION
             return with_earth if self.fixed_to == FixedTo.EARTH else _STILL if is_soon else None
         turn = self._exact(match, vectors, with_earth)
@@ -98,7 +100,11 @@ class StarFollower:
         return turn
 
     def _best_match(self, places: Positions, vectors: Floats, instant: float | None) -> _Match | None:
-        """What stays on the sensor may be a skyline or geostationary satellites, so a motion beats it."""
+        """Return the best match of this frame's stars with the key frame's, or None.
+
+        A match in which the stars move is preferred, because sources that stay still on the sensor may be a
+        skyline or geostationary satellites.
+        """
         if min(len(vectors), len(self._key)) < _LEAST_STARS:
             return None
         still = self._match(vectors, self._key_turn)
@@ -133,7 +139,7 @@ class StarFollower:
             yield _fit(vectors[new[agree]], last_vectors[old[agree]] @ last_turn.T), len(shifts), False
 
     def _match(self, vectors: Floats, turn: Floats) -> _Match:
-        """Pair the stars that `turn` brings together, and fit the turn to them without the worst."""
+        """Pair the stars that `turn` brings together, and refit the rotation without the outliers."""
         closeness = vectors @ turn.T @ self._key.T
         nearest = closeness.argmax(axis=1)
         seen = np.flatnonzero(self._misses(vectors @ turn.T, self._key[nearest]) < _MATCH)
@@ -145,7 +151,7 @@ class StarFollower:
         return _Match(turn, known, seen)
 
     def _exact(self, match: _Match, vectors: Floats, with_earth: Floats | None) -> Floats:
-        """Return the turn of a camera fixed to the sky or the Earth if the stars fit it, else their own."""
+        """Return the exact rotation of a sky-fixed or Earth-fixed camera if it fits, else the fitted one."""
         stars = vectors[match.seen]
         motions = {FixedTo.SKY: _STILL} | ({} if with_earth is None else {FixedTo.EARTH: with_earth})
         misses = {name: self._apart(match.turn, turn, stars) for name, turn in motions.items()}
@@ -158,7 +164,7 @@ class StarFollower:
         from scipy.special import pdtrc
 
         by_chance = stars * len(self._key) * np.pi * _MATCH**2 / self._area
-        # A turn that was chosen to fit explains one pair for nothing.
+        # A rotation that was chosen by voting always fits one pair, so that pair does not count.
         return (
             matches >= _LEAST_STARS and trials * pdtrc(matches - 1 - (trials > 1), by_chance) < _FALSE_MATCH
         )

@@ -1,4 +1,4 @@
-"""Turns a WCS with the stars, where it is for only one of the several frames of a file."""
+"""Rotates a WCS to follow the stars, when a file has several frames and a WCS for only one."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -21,7 +21,10 @@ _FRAMES_AHEAD = 500
 
 
 class SharedWcs:
-    """Follows the stars through one file at a time. Frames that it was not given are read when needed."""
+    """Adapts a file's one WCS to each of its frames, one file at a time.
+
+    It reads any frames that the caller skipped, so as to follow the stars through them.
+    """
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
@@ -45,7 +48,10 @@ class SharedWcs:
 
 
 class _FollowedFile:
-    """A WCS is for the `first` of its frames, unless it is from a solver's file with its own time."""
+    """The camera's rotation through one file, relative to the frame that the WCS describes.
+
+    That is the frame `first`, unless the WCS comes from a plate solver's file with its own time.
+    """
 
     def __init__(self, wcs: FrameWcs, first: int, clock: Clock) -> None:
         assert wcs.frame.file
@@ -88,7 +94,7 @@ class _FollowedFile:
         if abs(times[nearest] - solved.middle) <= max(interval, solved.exposure or 0, solved.step):
             # A fixed camera has turned between that frame and the solver's instant.
             return earth_turn(times[0], solved.middle) if follower.fixed_to is FixedTo.EARTH else turn
-        # It is from a picture taken before or after these frames.
+        # The WCS was solved from an image taken before or after these frames.
         for _ in islice(turns, _FRAMES_AHEAD):
             if follower.fixed_to:
                 break

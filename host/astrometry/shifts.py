@@ -1,4 +1,4 @@
-"""How far the view moved between two frames, as x + iy: by their stars, or by objects that keep formation."""
+"""Measures the shift between two frames, as x + iy, from their stars or from objects in formation."""
 
 from collections.abc import Iterable, Sequence
 
@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from ..imaging.background import FIRST_BIN, MIN_SIDE, Map, binned, despiked, sky_map
 from ..imaging.geometry import Positions
 
-#: Maps are matched at this size at most: first the whole of them, binned, and then a part at full scale.
+# The largest sides at which maps are matched: first whole and binned (coarse), then a part at full scale.
 _SIDE = 256
 _COARSE_SIDE = 128
-#: A match must stand this far over the others, in their sigmas.
+# The correlation's peak must be this many times its standard deviation.
 _LEAST_CONTRAST = 6
 _MOST_OBJECTS = 16
 _AGREEMENT = 1.0  # pixels
@@ -19,9 +19,10 @@ _WIPED = (np.arange(-3, 4) + 1j * np.arange(-3, 4)[:, None]).ravel()  # bins aro
 
 
 def star_map(pixels: NDArray[np.uint16], streaks: Iterable[Sequence[complex]] = ()) -> Map | None:
-    """The frame's light at half scale, with a bright star counting little more than a faint one.
+    """Return a half-scale map of the stars, in which a bright one counts little more than a faint one.
 
-    The `streaks`, given by their ends, are wiped out: one would match itself better than a few stars do.
+    The `streaks`, given by their ends, are erased: one would match itself better than a few stars do. A frame
+    that is too small gives None.
     """
     if min(pixels.shape) < MIN_SIDE:
         return None
@@ -35,7 +36,7 @@ def star_map(pixels: NDArray[np.uint16], streaks: Iterable[Sequence[complex]] = 
 
 
 def star_shift(before: Map, after: Map) -> complex | None:
-    """None if the two have too few stars in common."""
+    """Return the shift between two star maps, in frame pixels, or None if they share too few stars."""
     factor = min(-(-max(before.shape) // _COARSE_SIDE), min(before.shape) // 8)
     rough = _match(binned(before, factor), binned(after, factor), padding=2)
     if rough is None:
@@ -56,7 +57,10 @@ def star_shift(before: Map, after: Map) -> complex | None:
 
 
 def _match(before: Map, after: Map, padding: int) -> complex | None:
-    """By cross-correlation, half whitened, which sharpens the peak along the trails."""
+    """Return the shift between two maps by cross-correlation, or None if there is no clear peak.
+
+    The spectrum is half whitened, which sharpens the peak along the trails.
+    """
     from scipy import fft
 
     shape = [-(-side * padding // 8) * 8 for side in before.shape]
@@ -75,7 +79,7 @@ def _match(before: Map, after: Map, padding: int) -> complex | None:
 
 
 def formation_shift(before: Positions, after: Positions) -> complex | None:
-    """The step that a third or more of these objects, the best first, took together."""
+    """Return the shift that at least a third of the objects share, or None. Objects come best first."""
     before, after = before[:_MOST_OBJECTS], after[:_MOST_OBJECTS]
     steps = (after - before[:, None]).ravel()
     agree = np.abs(steps - steps[:, None]) < _AGREEMENT

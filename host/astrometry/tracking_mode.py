@@ -1,4 +1,4 @@
-"""Tells the tracking mode from whether a frame's stars are points or trails. docs/stars.md gives the rules."""
+"""Tells the tracking mode from whether a frame's stars are points or trails, by docs/stars.md's rules."""
 
 import math
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ from ..imaging.sources import Sources, find_sources
 FEW_POINTS = 3
 
 _PATCH = 512
-#: A large frame is looked at patch by patch, until it shows this many stars.
+# A large frame is searched patch by patch, until it shows this many trails or points.
 _PLAIN_TRAILS, _PLAIN_POINTS = 12, 40
 #: A trail's least length once its width is taken out, in pixels, and its least ratio of length to width.
 _TRAIL_LENGTH, _TRAIL_RATIO = 5.5, 1.5
@@ -31,9 +31,10 @@ _CHANCE_SIGMAS = 2
 
 @dataclass(frozen=True)
 class StarCounts:
-    """How many parallel `trails` and `points` there are in the `share` of the frame that was looked at.
+    """The numbers of parallel `trails` and of `points` in the fraction `share` of a frame that was searched.
 
-    `middles` are the trails', as x + iy. With no trail in sight, a `few` points may still be satellites.
+    `middles` holds the trails' centres, as x + iy. With no trail in sight, up to `few` points may still be
+    satellites.
     """
 
     trails: int = 0
@@ -44,18 +45,24 @@ class StarCounts:
 
     @property
     def mode(self) -> TrackingMode | None:
-        """None if there are too few to tell."""
+        """Return the tracking mode, or None if there are too few stars to tell."""
         if self.points > self.most_satellites:
             return TrackingMode.SIDEREAL
         return TrackingMode.NON_SIDEREAL if self.trails > 1 else None
 
     @property
     def most_satellites(self) -> float:
-        """More points than this are the stars themselves, and the trails are satellites flying together."""
+        """Return the most points that can be satellites.
+
+        With more, the points are the stars, and the trails are satellites flying together.
+        """
         return max(self.few, self.trails, self.trails**2 / 4)
 
     def are_among(self, bright_points: Positions) -> bool:
-        """Whether what a point model found includes the stars, which were too sharp or short to judge."""
+        """Return whether a point model's detections include the stars.
+
+        That happens when the stars are too sharp, or their trails too short, to classify by shape.
+        """
         if (
             len(bright_points) * (self.share if self.mode is TrackingMode.NON_SIDEREAL else 1)
             > self.most_satellites
@@ -68,7 +75,7 @@ class StarCounts:
 
 
 def count_stars(pixels: NDArray[np.uint16]) -> StarCounts:
-    """It looks at nine patches of 512² at most, whatever the frame's size."""
+    """Count a frame's star trails and points, in at most 9 patches of about 512×512 pixels."""
     stars = StarCounts()
     if min(pixels.shape) < MIN_SIDE:
         return stars
@@ -85,7 +92,10 @@ def count_stars(pixels: NDArray[np.uint16]) -> StarCounts:
 
 
 def _patches(pixels: NDArray[np.uint16]) -> list[tuple[NDArray[np.uint16], complex]]:
-    """They do not overlap, so that nothing counts twice. The middle one is first."""
+    """Return the patches to search, each with its corner, the middle one first.
+
+    They do not overlap, so that no star is counted twice.
+    """
     spans = []
     for side in pixels.shape:
         count = min(max(round(side / _PATCH), 1), 3)
@@ -120,7 +130,7 @@ def _count(sources: Sources, share: float) -> StarCounts:
 
 
 def _in_line(pieces: Sources, places: Positions, reach: float) -> NDArray[np.bool_]:
-    """A row for each piece: which places lie on its line, within `reach` times its length."""
+    """Return a pieces × places mask of the places on each piece's line, within `reach` times its length."""
     offsets = (places - pieces.places[:, None]).astype(np.complex64)
     offsets *= pieces.directions.conj()[:, None]
     along, across = np.abs(offsets.real), np.abs(offsets.imag)
@@ -133,7 +143,7 @@ def _parallel(lines: Sources) -> NDArray[np.bool_]:
 
 
 def _largest_family(lines: Sources, thin: NDArray[np.bool_]) -> tuple[NDArray[np.bool_], int]:
-    """Which lines run together, and how many more they are than chance would give."""
+    """Return a mask of the largest set of parallel lines, and by how many it exceeds chance."""
     parallel = _parallel(lines)
     family = parallel[parallel.sum(axis=1).argmax()]
     by_chance = np.count_nonzero(~family) * _PARALLEL / (math.pi / 2 - _PARALLEL)

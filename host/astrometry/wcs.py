@@ -1,4 +1,4 @@
-"""Pixels to ICRS, through a frame's WCS or a plate solver's file beside it."""
+"""Converts pixels to ICRS, with a frame's own WCS or a plate solver's file beside it."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -20,7 +20,8 @@ _LONGEST_SOLUTION = 1 << 20
 _NUMERIC = re.compile(
     r"(CRVAL|CRPIX|CDELT|CROTA)[12]|(CD|PC)[12]_[12]|(PV[12]|[AB]P?_\d+)_\d+|EQUINOX|EPOCH|L(ON|AT)POLE"
 )
-#: With those of the distortion conventions: SIP, lookup tables, IRAF's, and the Digitized Sky Survey's.
+# The other WCS cards, including those for distortion: SIP, lookup tables, IRAF's and the Digitized Sky
+# Survey's.
 _OTHER = re.compile(
     r"(CTYPE|CUNIT)[12]$|RADEC?SYS$|LONGPOLE|PROJP|(CD|PC)00[12]00[12]|PS[12]_|[AB]P?_ORDER"
     r"|C[PQ](DIS|ERR)|D[PQ][12]|D2IM|AXISCORR|WAT[12]|PLT|AMD|PPO|CNPIX|[XY]PIXELSZ"
@@ -31,14 +32,15 @@ _FRAME_CARDS = ("RADESYS", "RADECSYS", "EQUINOX")
 
 
 class NoWcs(Exception):
-    """Says why a frame's WCS cannot be used."""
+    """Raised when a frame's WCS cannot be used. The message says why."""
 
 
 @dataclass(frozen=True)
 class FrameWcs:
-    """`source` is "header" or "wcs file". One that is `flipped` counts rows from the last.
+    """The WCS of one frame. Its `source` is "header" or "wcs file".
 
-    `turn` is a matrix that takes the directions of the WCS to this frame's, if the camera has turned since.
+    If it is `flipped`, it counts rows from the last. `turn` is a matrix that takes the directions of the WCS
+    to this frame's, if the camera has turned since it was solved.
     """
 
     cards: FitsCards
@@ -91,11 +93,11 @@ class FrameWcs:
 
 
 def _plain_cards(cards: Iterable[Any]) -> Iterator[Any]:
-    """The cards that a WCS is made from, for two axes, in a form that wcslib reads."""
+    """Yield the cards that define a two-axis WCS, in a form that wcslib reads."""
     for card in cards:
         name = card.keyword
         if _NUMERIC.fullmatch(name):
-            # It would pass over a number in quotes, or with a comma or a D, and take a default for it.
+            # wcslib would ignore a number in quotes, or with a comma or a D, and use a default instead.
             value = parse_card(card)
             if (number := replace(value, text=value.text.lstrip("JB")).number) is not None:
                 yield name, number
@@ -106,14 +108,17 @@ def _plain_cards(cards: Iterable[Any]) -> Iterator[Any]:
 
 
 def solution_files(frame: Path) -> list[Path]:
-    """Where a plate solver leaves its answer for this file."""
+    """Return the paths where a plate solver may have left a WCS for this file."""
     stem = re.sub(r"\.[^.]+(\.(fz|gz|bz2))?$", "", frame.name, flags=re.IGNORECASE)
     return [frame.with_name(f"{name}.wcs") for name in dict.fromkeys([frame.name, frame.stem, stem])]
 
 
 def find_wcs(header: Header) -> FrameWcs | None:
-    """A solver's file comes first, as a header's WCS may be no more than where the mount thought it was."""
-    # One file cannot answer for several sensors.
+    """Return a frame's WCS, or None if it has none.
+
+    A plate solver's file comes first, as a header's WCS may be only where the mount thought it was pointing.
+    """
+    # One solver's file cannot describe several sensors.
     for path in solution_files(header.file) if header.file and not header.sensor else ():
         if path.is_file():
             return _solved(path, header)
@@ -147,7 +152,10 @@ def _is_celestial(cards: Cards) -> bool:
 
 
 def _complete(cards: FitsCards) -> FitsCards:
-    """astropy would fill the gaps with a degree a pixel, at RA and Dec 0."""
+    """Return the cards, or raise NoWcs if they are incomplete or only a placeholder.
+
+    astropy would silently fill the gaps with 1 degree a pixel, at RA and Dec 0.
+    """
     missing = [name for name in ("CRVAL1", "CRVAL2", "CRPIX1", "CRPIX2") if name not in cards]
     if not first_card(cards, *_SCALE_CARDS):
         missing.append("CD or CDELT")
@@ -159,7 +167,10 @@ def _complete(cards: FitsCards) -> FitsCards:
 
 
 def _is_placeholder(cards: Cards) -> bool:
-    """Capture programs such as stvid write a WCS at RA and Dec 0, for a plate solver to fill in later."""
+    """Return whether the WCS is a placeholder for a plate solver to fill in later.
+
+    Capture programs such as stvid write one at RA and Dec 0.
+    """
 
     def number(*names: str) -> float | None:
         return card.number if (card := first_card(cards, *names)) else None

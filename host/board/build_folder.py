@@ -17,7 +17,7 @@ REPORT = "report.json"
 
 @dataclass(frozen=True)
 class BuildFolder:
-    """`path`, and what a board needs of the report there."""
+    """A build folder's path, with the fields of its report.json that a board needs."""
 
     path: Path
     model: str
@@ -45,7 +45,7 @@ class BuildFolder:
 
 
 def find_build(wanted: Callable[[BuildFolder], bool] = lambda _: True, name: str = "build") -> BuildFolder:
-    """The nearest build that is `wanted`. `name` describes it in the error if there is none, or several."""
+    """Return the nearest build that is `wanted`. If there is none, or several, the error calls it `name`."""
     for paths in _places():
         builds = [build for build in map(BuildFolder.load, filter(_is_build, paths)) if wanted(build)]
         if len(builds) > 1:
@@ -60,7 +60,7 @@ def find_build(wanted: Callable[[BuildFolder], bool] = lambda _: True, name: str
 
 
 def builds_at_hand() -> list[BuildFolder]:
-    """All that `find_build` looks at, the nearest first, and then those beside the nearest."""
+    """Return every build that `find_build` considers, nearest first, and then the nearest one's siblings."""
     paths = [path.resolve() for paths in _places() for path in paths if _is_build(path)]
     beside = sorted(found.parent for path in paths[:1] for found in path.parent.glob(f"*/{BITSTREAM}"))
     builds = []

@@ -18,7 +18,8 @@ from .port import Buffer, Port
 from .registers import Register, Status
 
 MAX_SLOTS = 8
-#: A quarter of the contiguous memory that a PYNQ-Z2 has. Only the least ring, of two slots, may exceed it.
+# The ring's size limit, a quarter of a PYNQ-Z2's contiguous memory. Only the smallest ring, of 2 slots, may
+# exceed it.
 RING_BYTES = 32 << 20
 #: A tile may take this many times what the compiler expects of it, plus SLACK_CYCLES.
 PATIENCE = 8
@@ -29,7 +30,7 @@ SLACK_CYCLES = 200_000
 class _Slot:
     pixels: Buffer
     events: Buffer
-    #: Keeps a frame of the pool from being lent again while the fabric reads it.
+    # This reference keeps a pooled frame from being lent again while the fabric reads it.
     frame: object = None
 
 
@@ -66,7 +67,7 @@ class Driver:
                     raise SkySieveError("this run cannot go on: its engine was closed or began another")
 
     def frame_pool(self) -> FramePool:
-        """Frames in the DMA's memory. A tile that is one of them is not copied."""
+        """Return the pool of frames in DMA memory. A tile that is one of those frames is not copied."""
         self._pool = self._pool or FramePool(self._port, self._bundle.tile.shape)
         return self._pool
 
@@ -74,7 +75,7 @@ class Driver:
         return self.timed_run(tiles, threshold)[1]
 
     def timed_run(self, tiles: Sequence[Tile], threshold: int) -> tuple[list[TileEvents], float]:
-        """The events of whole tiles run back to back, and the mean of the clocks between their ends.
+        """Run whole tiles back to back, and return their events and the mean clock cycles per tile.
 
         It runs as many of `tiles` as the ring holds, copied beforehand so that the processor sets no limit.
         """
@@ -117,7 +118,7 @@ class Driver:
     def _allocate_ring(self, pixel_bytes: int, event_bytes: int) -> None:
         for _ in range(min(max(RING_BYTES // (pixel_bytes + event_bytes), 2), MAX_SLOTS)):
             slot = _Slot(self._port.allocate(pixel_bytes), self._port.allocate(event_bytes))
-            # A dirty line left by the allocator could be written back over the fabric's events.
+            # A dirty cache line left by the allocator could be written back over the fabric's events.
             slot.events.flush()
             self._slots.append(slot)
 

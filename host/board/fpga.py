@@ -28,7 +28,7 @@ class BuiltBundle(Bundle):
 
 
 def built_bundle(model: str | Path | None) -> Bundle:
-    """What `--model` means on a board, where a model's name stands for its build, whatever the tile size.
+    """Return the bundle that `--model` names on a board, where a name means its build at any tile size.
 
     `model` is a name, a build folder or a bundle file; with none, it is the build at hand.
     """
@@ -45,7 +45,7 @@ def built_bundle(model: str | Path | None) -> Bundle:
 
 
 class FpgaEngine(Driver):
-    """Loads the bundle's build into the fabric, which it holds until closed."""
+    """The engine that loads a bundle's build into the fabric, and holds the fabric until it is closed."""
 
     def __init__(self, bundle: Bundle) -> None:
         # zynq.py needs POSIX, and every platform asks this module whether it is a board.

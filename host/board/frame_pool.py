@@ -8,13 +8,16 @@ from numpy.typing import NDArray
 
 from .port import Buffer, Port
 
-#: With the driver's ring, under two thirds of the contiguous memory that a PYNQ-Z2 has.
+# The pool's size limit. With the driver's ring, it is under 2/3 of a PYNQ-Z2's contiguous memory.
 POOL_BYTES = 48 << 20
 MOST_FRAMES = 96
 
 
 class FramePool:
-    """A frame returns to the pool when its last view is dropped. It stays valid after the port closes."""
+    """A pool of frames in DMA memory.
+
+    A frame returns to it when its last view is dropped, and stays valid after the port closes.
+    """
 
     def __init__(self, port: Port, shape: tuple[int, int]) -> None:
         self._shape, size = shape, 2 * shape[0] * shape[1]
@@ -22,12 +25,15 @@ class FramePool:
         self._by_place = {buffer.data.ctypes.data: buffer for buffer in self._spare}
 
     def lend(self) -> NDArray[np.uint16]:
-        """With none to spare it is an ordinary array, which the driver copies."""
+        """Return an empty frame.
+
+        If the pool has none left, it is an ordinary array, which the driver copies.
+        """
         try:
             buffer = self._spare.pop()
         except IndexError:
             return np.empty(self._shape, np.uint16)
-        # Through a memoryview, so that every later view holds on to this array, and not to the buffer's own.
+        # Going through a memoryview makes every later view keep this array alive, not the buffer's own.
         flat = np.frombuffer(buffer.data.data, np.uint16)
         weakref.finalize(flat, self._spare.append, buffer)
         return flat.reshape(self._shape)

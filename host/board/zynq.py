@@ -41,7 +41,10 @@ GRACE_SECONDS = 1.0
 
 
 class ZynqBoard:
-    """Takes the fabric for this process, and loads `build` into it. Loading resets the design."""
+    """The port to a real Zynq board.
+
+    It locks the fabric for this process and loads `build`, which resets the design.
+    """
 
     def __init__(self, build: BuildFolder) -> None:
         with _step("the fpga engine needs PYNQ", ROOT_SHELL):
@@ -91,7 +94,10 @@ class ZynqBoard:
         self._held.close()
 
     def _set_clock(self, limit_mhz: float) -> float:
-        """Set the fastest rate up to the limit. PYNQ's own choice is the nearest, which may be above it."""
+        """Set the fastest fabric clock up to the limit, and return it in MHz.
+
+        PYNQ's own choice is the nearest rate, which may be above the limit.
+        """
         clocks = self._pynq.Clocks
         clocks.set_pl_clk(0, 8, 8)
         source_mhz = clocks.fclk0_mhz * 8 * 8
@@ -122,7 +128,10 @@ class ZynqBuffer:
 
 @contextmanager
 def _step(problem: str, cure: str) -> Iterator[None]:
-    """PYNQ has no error class of its own. These are what it raises, some from parsing a damaged file."""
+    """Turn PYNQ's errors into a SkySieveError that names the `problem` and its `cure`.
+
+    PYNQ has no error class of its own. It raises those listed here, some from parsing a damaged file.
+    """
     try:
         yield
     except (ImportError, IndexError, OSError, RuntimeError, ValueError, struct.error) as error:
@@ -131,7 +140,7 @@ def _step(problem: str, cure: str) -> Iterator[None]:
 
 @contextmanager
 def _fabric_lock() -> Iterator[None]:
-    """Loading a bitstream under a running DMA would hang the memory port."""
+    """Lock the fabric against other engines: loading a bitstream during a DMA would hang the memory port."""
     with _step("could not lock the fabric", ROOT_SHELL):
         lock = Path(tempfile.gettempdir(), "skysieve-fabric.lock").open("a")  # noqa: SIM115
     with lock:

@@ -1,4 +1,4 @@
-"""The name by which the board's notebook imports read_frames."""
+"""Re-exports read_frames under the name by which the board's notebook imports it."""
 
 from ..io import read_frames
 

@@ -1,4 +1,4 @@
-"""The name by which the board's notebook imports image_files."""
+"""Re-exports image_files under the name by which the board's notebook imports it."""
 
 from ..io.folders import image_files
 

@@ -1,4 +1,4 @@
-"""A quick look at a frame: small, with no hot pixels, sky or bands, and in units of its noise."""
+"""Makes quick significance maps: half scale, with hot pixels, background and bands removed, in sigmas."""
 
 from typing import Any
 
@@ -9,9 +9,9 @@ from .sky import estimate_sky, sky_blocks
 
 Map = NDArray[np.float32]
 
-#: The sky is measured in squares of this side.
+# The background is measured in square blocks of this many map pixels a side.
 _BLOCK = 16
-#: A smaller frame has too little sky for a map.
+# A frame with a side under this many pixels has too little sky for a map.
 MIN_SIDE = 40
 #: Where the middle of a sky map's first bin lies in the frame.
 FIRST_BIN = 3.5 + 3.5j
@@ -20,8 +20,9 @@ _SMOOTHED_ROUNDING = 3.5
 
 
 def despiked(pixels: NDArray[np.uint16]) -> NDArray[np.uint16]:
-    """A pixel stays bright only with a bright neighbour on each side, as in the thinnest line. Hot pixels
-    and pairs of them go. The rim is cut off.
+    """Return the pixels with single and paired hot pixels removed, and a 1-pixel border cut off.
+
+    A pixel stays bright only if it has a bright neighbour on each side, as in the thinnest line.
     """
     clean = pixels[1:-1, 1:-1].copy()
     limit = np.empty_like(clean)
@@ -34,7 +35,7 @@ def despiked(pixels: NDArray[np.uint16]) -> NDArray[np.uint16]:
 
 
 def binned(image: NDArray[Any], factor: int = 2) -> Map:
-    """Sums over squares. Those of 2×2 also hide a Bayer pattern."""
+    """Return the sums over squares of `factor` pixels a side. Binning 2×2 also hides a Bayer pattern."""
     height, width = (side - side % factor for side in image.shape)
     rows = image[:height:factor, :width].astype(np.float32)
     for row in range(1, factor):
@@ -43,7 +44,7 @@ def binned(image: NDArray[Any], factor: int = 2) -> Map:
 
 
 def _smoothed(image: Map) -> Map:
-    """By 1 2 1 each way. The rim is cut off."""
+    """Smooth with the kernel [1, 2, 1] along each axis, which cuts off a 1-pixel border."""
     for _ in range(2):
         image = (image[:-1] + image[1:]).T
         image = image[:, :-1] + image[:, 1:]
@@ -51,17 +52,17 @@ def _smoothed(image: Map) -> Map:
 
 
 def sky_map(clean: NDArray[np.uint16]) -> Map:
-    """The significance of despiked pixels, at half their scale. Its first bin is of their pixels 2 and 3."""
+    """Return a half-scale significance map of despiked pixels. Its first bin covers their pixels 2 and 3."""
     return significance(_smoothed(binned(clean)), least_noise=_SMOOTHED_ROUNDING)
 
 
 def significance(image: Map, least_noise: float) -> Map:
-    """Each pixel's height over the sky, in sigmas. Both sides must be 16 or more."""
-    # Bands spoil the sky's medians, and a sloping sky spoils theirs, so they are taken out twice.
+    """Return each pixel's height above the background, in sigmas. Both sides must be 16 pixels or more."""
+    # Bands bias the background's medians, and a sloping background biases theirs, so bands are removed twice.
     flat = _without_bands(image)
     flat -= _stretched(_stretched(_block_sky(flat)[0].T, image.shape[1]).T, image.shape[0])
     flat = _without_bands(flat)
-    # A high quantile, as blank or saturated blocks have no noise at all.
+    # The noise is a high quantile of the blocks', as blank or saturated blocks have none at all.
     spreads = np.sort(_block_sky(flat)[1], axis=None)
     flat /= max(float(spreads[len(spreads) * 3 // 4]), least_noise)
     return flat
@@ -73,7 +74,7 @@ def _block_sky(image: Map) -> tuple[Map, Map]:
 
 
 def _stretched(levels: Map, length: int) -> Map:
-    """From a row a block to `length` rows, along straight lines that go on to the edges."""
+    """Interpolate linearly from one row per block to `length` rows, extrapolating to the edges."""
     place = (np.arange(length, dtype=np.float32) + 1) / _BLOCK - 0.5
     before = place.astype(int).clip(0, max(len(levels) - 2, 0))
     slopes = np.diff(levels, axis=0, append=levels[-1:])

@@ -7,18 +7,18 @@ from numpy.typing import NDArray
 
 from .geometry import Positions
 
-#: The lines on each side of a streak that it is set against.
+# A streak is compared with this many rows or columns on each side of it.
 _SIDE = 32
 _MOST_SAMPLES = 128
 _MOST_TILT = 0.08
 #: The brightest of some thousand bands is about 3.5 of their sigmas high.
 _LEAST_SIGMAS = 5
-#: So many lines, this many sigmas under the sky, are an unlit border.
+# An unlit border is at least this many lines that are this many sigmas below the background.
 _UNLIT_LINES, _UNLIT_SIGMAS = 4, 12
 
 
 def are_bands(image: NDArray[Any], segments: Positions) -> NDArray[np.bool_]:
-    """Which rows of two ends lie along a row or a column, and do not stand out from those beside it."""
+    """Return which segments are bands: along a row or column, and no brighter than the lines beside them."""
     spans = segments[:, 1] - segments[:, 0]
     bands = np.abs((spans**2).imag) < 2 * _MOST_TILT * np.abs(spans) ** 2
     for index in np.flatnonzero(bands):
@@ -43,7 +43,7 @@ def _stands_out(image: NDArray[Any], x: NDArray[np.float64], y: NDArray[np.float
     # The middle half passes over stars. A flashing trail shows only in the brighter part.
     for part in (lines[:, count // 4 : count - count // 4], lines[:, count // 2 : count - count // 16]):
         levels = part.mean(axis=1)
-        # By steps, so that a sloping sky does not count. Their median is 0.954 σ.
+        # Differences between lines ignore a sloping background. Their median size is 0.954 σ.
         spread = np.median(np.abs(np.diff(levels[inside]))) / 0.954
         if levels[_SIDE - 1 : _SIDE + 2].max() - np.median(levels[inside]) > _LEAST_SIGMAS * spread:
             return True
@@ -51,7 +51,7 @@ def _stands_out(image: NDArray[Any], x: NDArray[np.float64], y: NDArray[np.float
 
 
 def _has_unlit_border(ordered: NDArray[np.float64]) -> bool:
-    """Each row holds the pixels of one line, in rising order."""
+    """Return whether some lines are far darker than the rest. Each row holds one line's pixels, sorted."""
     low, levels, high = ordered[:, np.array([1, 3, 5]) * ordered.shape[1] // 6].T
     noise = max(np.median(high - low) / 2, np.median(np.abs(np.diff(levels))))
     # A slope has no step, and a trail makes one only among the brighter half.

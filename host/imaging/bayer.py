@@ -21,7 +21,7 @@ _SIGNS = np.array([[1, -1, -1, 1], [1, -1, 1, -1], [1, 1, -1, -1]], np.float64)
 
 
 def is_bayer(grey: NDArray[Any]) -> bool:
-    """Looks at only 4,096 pixels."""
+    """Return whether the frame has a Bayer pattern, judging from at most 4,096 pixels."""
     if min(grey.shape) < 16:
         return False
     rows, columns = _sampled_cells(*grey.shape)
@@ -33,7 +33,10 @@ def is_bayer(grey: NDArray[Any]) -> bool:
 
 
 def levelled(grey: NDArray[Any]) -> NDArray[np.float32]:
-    """Every site brought to the mean sky and the mean noise of the four. No pixel moves or is blurred."""
+    """Return the frame with each Bayer site brought to the mean background and noise of the four.
+
+    No pixel moves or is blurred.
+    """
     from PIL import Image
 
     result = grey.astype(np.float32)
@@ -52,7 +55,10 @@ def levelled(grey: NDArray[Any]) -> NDArray[np.float32]:
 
 @lru_cache(maxsize=8)
 def _sampled_cells(height: int, width: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Rows and columns, as sites × cells. Steps of the golden ratio share few rows or columns."""
+    """Return the rows and the columns of a sample of Bayer cells, each as sites × cells.
+
+    Steps of the golden ratio make the cells share few rows or columns.
+    """
     count = min(_CELLS_SAMPLED, (height // 2) * (width // 2))
     steps = np.arange(count)
     rows = steps * (height // 2) // count

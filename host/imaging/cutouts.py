@@ -1,4 +1,4 @@
-"""Small squares of a frame, in its own units."""
+"""Cut-outs: small squares of a frame, in its own units."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from .geometry import Floats, Positions
 
 
 def cut_out(image: NDArray[Any], places: Positions, reach: int) -> Floats:
-    """The pixels up to `reach` from the one at each x + iy. Those outside the frame are NaN."""
+    """Return a square cut-out that reaches `reach` pixels from each position, with NaN outside the frame."""
     steps = np.arange(-reach, reach + 1)
     rows, columns = (np.rint(part).astype(np.intp)[:, None] + steps for part in (places.imag, places.real))
     inner_rows, inner_columns = rows.clip(0, image.shape[0] - 1), columns.clip(0, image.shape[1] - 1)

@@ -1,4 +1,4 @@
-"""Makes one row of the pieces of a trail, as only the whole trail's middle is the place at mid-exposure."""
+"""Joins the pieces of a flashing trail, as only the whole trail's middle is the mid-exposure position."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -50,7 +50,7 @@ def _groups(trails: Trails) -> list[list[int]]:
         part[:_MOST_COMPARED] for part in (trails.ends, trails.directions, trails.lengths)
     )
     count = len(ends)
-    # Row i, column j: where j's ends lie along and across the line of i.
+    # Entry (i, j) is where the ends of j lie along and across the line of i.
     local = (ends - ends.mean(axis=1)[:, None, None]) / directions[:, None, None]
     widths = 2 + trails.sigma[:count, None, None]
     covers = (

@@ -31,7 +31,7 @@ def to_columns(positions: Positions) -> Floats:
 
 
 def middle_pair(shape: tuple[int, ...]) -> Positions:
-    """Return the middle of a frame and the pixel beside it, from which a WCS gives its aim and its scale."""
+    """Return a frame's middle and the pixel beside it, from which a WCS gives the pointing and the scale."""
     return np.array([0, 1], np.complex128) + complex(shape[1], shape[0]) / 2
 
 
@@ -42,7 +42,7 @@ def clip_to_frame(positions: Positions, shape: tuple[int, ...]) -> Positions:
 
 
 def frame_crossings(starts: Positions, steps: Positions, shape: tuple[int, ...]) -> Floats:
-    """Return a row for each line: after how many `steps` from its start it enters the frame, and leaves."""
+    """Return a row for each line: the numbers of `steps` from its start to where it enters and leaves."""
     moves = np.where(np.abs(to_columns(steps)) < 1e-9, 1e-9, to_columns(steps))
     edges = np.array([[-0.5, -0.5], [shape[1] - 0.5, shape[0] - 0.5]])
     crossings = (edges[:, None] - to_columns(starts)) / moves

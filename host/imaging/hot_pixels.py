@@ -15,13 +15,16 @@ from .sky import estimate_sky
 _HOT_SIGMAS = 4.5
 _ROWS_AT_ONCE = 512
 _REPAIR_REACH = 3
-#: The four pixels beside a peak hold under this share of it only if its light never passed the optics.
+# In a hot pixel, whose light never passed the optics, the 4 neighbours sum to under this share of the peak.
 _LEAST_WINGS = 0.25
 _SHAPE_REACH = 4
 
 
 class Dark:
-    """Only where its hot pixels are is used, so its exposure, level and units need not be the frames'."""
+    """The hot pixels of a dark frame.
+
+    Only their positions are used, so its exposure, level and units need not match the frames'.
+    """
 
     def __init__(self, dark: ArrayLike) -> None:
         try:
@@ -37,7 +40,7 @@ class Dark:
         self._donors = np.where(good, donors, spares)
 
     def repair(self, image: NDArray[Any]) -> NDArray[Any]:
-        """A copy of a grey image, in which each hot pixel is the median of its good neighbours."""
+        """Return a copy of a grey image in which each hot pixel is the median of its good neighbours."""
         if image.shape != self._shape:
             sizes = ["x".join(map(str, shape[::-1])) for shape in (image.shape, self._shape)]
             raise SkySieveError(f"it is {sizes[0]}, but the dark frame is {sizes[1]}")
@@ -63,16 +66,16 @@ def _nearest_good(hot: NDArray[np.bool_], step: tuple[int, int]) -> NDArray[np.i
 
 
 def peak_shapes(image: NDArray[Any], places: Positions) -> Floats:
-    """The 5×5 pixels at each x + iy, in sigmas over the sky."""
+    """Return the 5×5 pixels around each position, in sigmas above the background."""
     cutouts = cut_out(image, places, _SHAPE_REACH)
     sky, noise = (part[:, None, None] for part in estimate_sky(cutouts.reshape(-1, cutouts.shape[1] ** 2)))
     return np.nan_to_num((cutouts[:, 2:-2, 2:-2] - sky) / np.where(noise > 0, noise, np.nan))
 
 
 def is_hot(shapes: Floats, places: Positions, *, benefit_sigmas: float) -> bool:
-    """Whether the `peak_shapes` at nearly one place in several frames add up to one pixel with no wings.
+    """Return whether the `peak_shapes` at nearly one position in several frames average to a lone pixel.
 
-    The wings get the benefit of the doubt, by so many sigmas.
+    The wings get the benefit of the doubt: `benefit_sigmas` standard errors are added to them.
     """
     pixels = np.rint(places)
     pixel = complex(np.median(pixels.real).round(), np.median(pixels.imag).round())

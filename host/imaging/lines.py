@@ -14,7 +14,10 @@ _NEIGHBOURS, _LEAST_GAP, _GAP_SHARE, _WIDEST_GAP = 16.0, 8.0, 0.35, 100.0
 
 @dataclass(frozen=True)
 class Lines:
-    """`moment` is the weighted sum of squared offsets from the centre; its root points along the line."""
+    """Straight lines, each fitted to weighted pieces.
+
+    `moment` is the weighted sum of squared offsets from the centre. Its square root points along the line.
+    """
 
     weight: Floats
     centre: Positions
@@ -38,7 +41,7 @@ class Lines:
 
 
 def join(pieces: Lines) -> tuple[Lines, Indices]:
-    """The lines, and the line that each piece went to."""
+    """Join pieces into lines, and return the lines and the index of each piece's line."""
     lines = pieces[np.arange(len(pieces.weight))]
     owners = np.arange(len(pieces.weight))
     first, second = close_pairs(pieces.centre, _NEIGHBOURS)
@@ -52,19 +55,20 @@ def join(pieces: Lines) -> tuple[Lines, Indices]:
 
 
 def _merge(lines: Lines, owners: Indices, first: Indices, second: Indices) -> None:
-    """In place, and in rounds: two lines that are each other's best fit become the first of them."""
+    """Merge lines in place. In each round, two that are each other's best fit become the first of them."""
     count = len(owners)
     while True:
         pairs = np.unique(np.minimum(first, second).astype(np.int64) * count + np.maximum(first, second))
         first, second = (part.astype(np.intp) for part in np.divmod(pairs, max(count, 1)))
         first, second = first[first != second], second[first != second]
         joint, misfit = _fit(lines[first], lines[second])
-        # One that is far from fitting will not come to fit as the lines grow.
+        # A pair that is far from fitting will not come to fit as the lines grow.
         hopeful = misfit < 2.5
         ranked = np.flatnonzero(misfit < 1)
         if not len(ranked):
             return
-        # Light lines go first, and equals in a scattered order, or one line would take one piece a round.
+        # Lines of low weight go first, and ties in a scattered order, or a line would gain only one piece a
+        # round.
         scatter = ranked * 0.618 % 0.1
         ranked = ranked[np.argsort(np.log2(joint.weight[ranked]).round() + 2 * misfit[ranked] + scatter)]
         best = np.full(count, -1)
@@ -79,7 +83,7 @@ def _merge(lines: Lines, owners: Indices, first: Indices, second: Indices) -> No
 
 
 def _fit(one: Lines, other: Lines) -> tuple[Lines, Floats]:
-    """The line through each pair, and a misfit that is under 1 where they are one trail."""
+    """Return the line through each pair, and a misfit that is under 1 where the two are one trail."""
     weight, step = one.weight + other.weight, other.centre - one.centre
     centre = one.centre + step * other.weight / weight
     moment = one.moment + other.moment + step**2 * one.weight * other.weight / weight

@@ -1,4 +1,4 @@
-"""One object is never both a point and a streak."""
+"""Resolves overlaps between points and streaks, so that no object is reported as both."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ from .geometry import Floats, Positions, pairs_between
 _MARGIN = 2.0
 #: A shorter streak may be a point that moved a little.
 _SHORT = 10.0
-#: A streak's radius is at most this, and its length is at least so many radii.
+# A streak's radius is at most _WIDEST pixels, and its length is at least _LEAST_RATIO radii.
 _WIDEST, _LEAST_RATIO = 8.0, 10
 _SPACING = 8.0
 
@@ -17,7 +17,7 @@ _SPACING = 8.0
 def resolve_overlaps(
     segments: Positions, radii: Floats, scores: Floats, confident: NDArray[np.bool_]
 ) -> NDArray[np.bool_]:
-    """Which detections stay. A point's segment has no length.
+    """Return a mask of the detections to keep. A point's segment has no length.
 
     A confident streak takes in all the points on it, such as the flashes of a tumbling satellite. Between a
     point and a doubtful or short streak, the higher score wins.

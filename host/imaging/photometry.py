@@ -11,19 +11,23 @@ from .cutouts import cut_out
 from .geometry import Floats, Positions, from_columns
 from .sky import estimate_sky
 
-#: An object is measured in cutouts of the first reach, and in the next ones while it overfills them.
+# An object is measured in a cut-out of the first radius, in pixels, and in the next while it overfills that.
 _REACHES = (9, 18, 36)
 #: Apertures grow in this many rings to 2/3 of the reach. The sky is the rest of the cut-out.
 _RINGS = 12
 _PLAIN_SNR = 3
 _PIXELS_AT_ONCE = 1 << 15
-#: In aperture radii, as fitted to `fullres-lite` on simulated scenes: at an SNR of one, and at any.
+# The two terms of a point's position error, in aperture radii: the noise's at an SNR of 1, and the network's
+# at any SNR. Both were fitted to `fullres-lite` on simulated scenes.
 _NOISE_ERROR, _NETWORK_ERROR = 1.0, 0.095
 
 
 @dataclass(frozen=True)
 class Photometry:
-    """NaN where there is no sky to measure against. `radius` is that of the aperture with the best SNR."""
+    """Aperture photometry of several objects, with NaN where there is no background to measure against.
+
+    `radius` is that of the aperture with the best SNR, in pixels.
+    """
 
     flux: Floats
     snr: Floats
@@ -31,7 +35,7 @@ class Photometry:
 
     @property
     def point_error(self) -> Floats:
-        """The standard error of a point's x and of its y, in pixels. It grows with its blur over its SNR."""
+        """Return the standard error of a point's x and of its y, in pixels. It grows as radius / SNR."""
         radius, snr = np.nan_to_num(self.radius, nan=2), np.fmax(self.snr, _PLAIN_SNR)
         return np.asarray(radius * np.hypot(_NOISE_ERROR / snr, _NETWORK_ERROR))
 
@@ -57,14 +61,14 @@ def measure(image: NDArray[Any], segments: Positions) -> Photometry:
         each, whole = np.arange(len(wide)), np.minimum(2 * best + 1, _RINGS - 1)
         snr = snrs[each, best]
         measured[:, wide] = light[each, whole], snr, (best + 1) * _ring_width(reach)
-        # A faint one's best aperture is chance, or a neighbour's doing.
+        # A faint object's best aperture is set by noise or a neighbour, so only bright ones are remeasured.
         wide = wide[(best >= _RINGS // 2) & (snr > 10)]
     measured[np.isinf(measured)] = np.nan
     return Photometry(*measured)
 
 
 def _first_peak(snrs: Floats) -> NDArray[np.intp]:
-    """The first ring that beats the next two and stands out of the noise; later peaks are neighbours."""
+    """Return the first ring whose SNR beats the next two and is significant. Later peaks are neighbours."""
     later = np.hstack([snrs, np.full((len(snrs), 2), -np.inf)])
     peaks = (snrs >= np.maximum(later[:, 1:-1], later[:, 2:])) & (snrs > _PLAIN_SNR)
     return np.where(peaks.any(axis=1), peaks.argmax(axis=1), snrs.argmax(axis=1)).clip(1)
@@ -75,7 +79,7 @@ def _ring_width(reach: int) -> float:
 
 
 def _growth(image: NDArray[Any], segments: Positions, reach: int) -> tuple[Floats, Floats]:
-    """For each segment and each ring, the light within that ring and its variance.
+    """Return each segment's curve of growth: the flux within each ring, and its variance.
 
     A long segment is cut into pieces that fit a cut-out, so each has its own sky.
     """

@@ -1,4 +1,4 @@
-"""Any image array to the unsigned 16-bit pixels that the fabric takes."""
+"""Converts any image array to the unsigned 16-bit pixels that the fabric takes."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -23,7 +23,7 @@ def check_size(height: int, width: int) -> None:
 
 
 def checked_image(image: ArrayLike) -> NDArray[Any]:
-    """An array of a shape and size that a frame can have, with NaN for masked pixels."""
+    """Return the image as an array with NaN for masked pixels. Raises SkySieveError if it is no frame."""
     if isinstance(image, np.ma.MaskedArray) and np.ma.is_masked(image):
         image = np.where(np.ma.getmaskarray(image), np.nan, np.asarray(image))
     array = np.asarray(image)
@@ -38,7 +38,7 @@ def checked_image(image: ArrayLike) -> NDArray[Any]:
 
 
 def to_grey(image: ArrayLike) -> NDArray[Any]:
-    """One plane in the image's own units.
+    """Return the image as one grey plane, in its own units.
 
     Colour, on a last axis, is averaged, and a Bayer pattern is levelled. NaN, infinite and masked pixels
     become the median.
@@ -52,13 +52,14 @@ def to_grey(image: ArrayLike) -> NDArray[Any]:
 
 
 class Counts(np.ndarray):
-    """A view of pixels that `to_counts` has already made, which it then need not look at again."""
+    """A view that marks pixels as already converted, so that `to_counts` does not check them again."""
 
 
 def to_counts(image: ArrayLike) -> NDArray[np.uint16]:
-    """Whole counts that span 16 bits or less are kept exactly, whatever type holds them.
+    """Return the image as unsigned 16-bit counts.
 
-    A mono frame of unsigned 16-bit pixels is only sampled, and is returned as it is.
+    Whole counts that span 16 bits or less are kept exactly, whatever type holds them. A mono frame of
+    unsigned 16-bit pixels is only sampled, and is returned as it is.
     """
     return np.asarray(image) if isinstance(image, Counts) else grey_to_counts(to_grey(image))
 
@@ -68,7 +69,7 @@ def grey_to_counts(array: NDArray[Any]) -> NDArray[np.uint16]:
         return array.astype(np.uint16, copy=False)
     low, high = float(array.min()), float(array.max())
     if high - low <= _TOP:
-        # The conditioner does not see an offset.
+        # Subtracting the minimum is harmless, as the conditioner ignores an offset.
         if array.dtype.kind != "f":
             return array.astype(np.uint16) - array.min().astype(np.uint16)  # both wrap alike
         if low == high or all((array[band] == np.rint(array[band])).all() for band in _bands(array)):
@@ -77,7 +78,7 @@ def grey_to_counts(array: NDArray[Any]) -> NDArray[np.uint16]:
 
 
 def _bands(array: NDArray[Any]) -> Iterator[slice]:
-    """Working on a few rows at a time keeps the copies of a large frame small, and in the cache."""
+    """Yield slices of a few rows, which keep the copies of a large frame small and in the cache."""
     rows = _SAMPLES // array.shape[1] + 1
     return (slice(top, top + rows) for top in range(0, len(array), rows))
 

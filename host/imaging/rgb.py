@@ -1,4 +1,4 @@
-"""Any image array to the 8-bit colour that box models take, at the scale that they were trained for."""
+"""Converts any image array to the 8-bit colour that box models take, at the scale they were trained for."""
 
 import math
 from typing import Any
@@ -10,10 +10,11 @@ from ..errors import SkySieveError
 from .pixels import check_size, checked_image
 
 _WHITE = 255
-#: Fractions, and the depths that cameras have.
+# The usual white levels: 1 for fractions, and the top of each bit depth that cameras have.
 _WHITE_LEVELS = (1, *(2**bits - 1 for bits in (8, 10, 11, 12, 14, 16)))
 _BICUBIC, _HAMMING = 3, 5  # Pillow 9.0 and later versions name them differently
-#: A pixel over this many times the upper quartile is a glint, a cloud or a flag, and has no say in white.
+# A pixel over this many times the upper quartile is a glint, a cloud or a flag, and does not set the white
+# level.
 _OUTLIER = 4
 _LEAST_SHARE = 1e-4  # of the bright pixels; anything darker is only a rounded zero
 _HEADROOM = 1.15  # white, over the brightest ground
@@ -38,7 +39,7 @@ def to_rgb(image: ArrayLike) -> NDArray[np.uint8]:
 
 
 def _white_level(array: NDArray[Any]) -> float:
-    """Return a level a little over the brightest ground, or the top of a usual depth that it fills."""
+    """Return the white level: just over the brightest ground, or the top of a bit depth that it fills."""
     step = math.isqrt(array.size // _SAMPLES) + 1
     sample = array[::step, ::step]
     # Zero and the type's largest value often mark missing data, even where no tag says so.
@@ -60,9 +61,9 @@ def check_scale(scale: float) -> None:
 
 
 def resample(rgb: NDArray[np.uint8], scale: float) -> NDArray[np.uint8]:
-    """A position v goes to exactly (v + 0.5) × scale − 0.5, whatever the image's size.
+    """Resize the image by `scale`, so that a position v goes to exactly (v + 0.5) × scale − 0.5.
 
-    One over a whole number averages blocks of pixels, and a block that the edge cuts averages what it has.
+    A scale of 1/n averages blocks of n×n pixels. A block that the edge cuts averages the pixels that it has.
     """
     if scale == 1:
         return rgb

@@ -1,21 +1,21 @@
-"""The one estimator of the sky's level and noise."""
+"""The one estimator of the background's level and noise."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-#: The sixth and the four sixths of Gaussian noise lie this many sigmas apart.
+# The 1/6 and 4/6 quantiles of Gaussian noise lie this many sigmas apart.
 _QUANTILE_SIGMAS = 1.4
 _CLIP_SIGMAS = 3
-_MEDIAN_STEP = 0.954  # between Gaussian neighbours, in sigmas
+_MEDIAN_STEP = 0.954  # the median difference between neighbours in Gaussian noise, in sigmas
 
 
 def estimate_sky(samples: NDArray[Any], *, clip: bool = True) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Return the level and the σ of the pixels on the last axis, passing over stars and NaNs.
+    """Return the background level and σ of the pixels on the last axis, ignoring stars and NaNs.
 
-    They come first from low quantiles, as stars spoil the upper side most. If it is to `clip`, they are then
-    the mean and σ of the pixels within 3 σ, which is slower but resolves less than a count.
+    They come first from low quantiles, as stars spoil the upper side most. With `clip`, they are then the
+    mean and σ of the pixels within 3 σ, which is slower but resolves less than a count.
     """
     ordered = np.sort(samples.reshape(-1, samples.shape[-1]))
     rows, counts = np.arange(len(ordered)), np.count_nonzero(ordered == ordered, axis=1)

@@ -1,4 +1,4 @@
-"""The place, length, width and direction of the brighter things in a patch of sky."""
+"""Measures the position, length, width and direction of the brighter sources in a patch of sky."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +10,7 @@ from .background import Map, despiked, sky_map
 from .geometry import Floats, Positions
 
 _LEAST_SIGMAS = 4
-#: So many of the brightest sources are measured, and an even sample of the rest.
+# This many of the brightest sources are measured, and an even sample of the rest.
 _BRIGHTEST, _SAMPLED = 128, 128
 #: These are in bins of 2×2 pixels. A cell gives one source at most.
 _CELL, _CUTOUT_REACH = 8, 4
@@ -21,9 +21,11 @@ _MARGIN = int(_ALONG[-1]) + 1
 
 @dataclass(frozen=True)
 class Sources:
-    """In pixels. Sizes are at half the peak, and include a blur of about 4. A long trail is several sources.
+    """The measured sources of a patch, in pixels. A long trail is several sources.
 
-    `places` and the unit `directions` are complex: x + iy. A source stands for `weights` like it.
+    Sizes are full widths at half maximum, and include a blur of about 4 pixels. `places` and the unit
+    `directions` are complex: x + iy. `weights` is how many sources each stands for, as faint ones are
+    sampled.
     """
 
     places: Positions
@@ -42,7 +44,7 @@ class Sources:
 
 
 def find_sources(patch: NDArray[np.uint16], corner: complex = 0j) -> Sources:
-    """`corner` is the place of the patch's first pixel."""
+    """Find and measure a patch's sources. `corner` is the position of its first pixel in the frame."""
     clean = despiked(patch.copy())  # DMA memory is not cached, and this reads each pixel many times
     sigmas = np.pad(sky_map(clean), _MARGIN)
     peaks = _peaks(sigmas)
@@ -67,7 +69,7 @@ def find_sources(patch: NDArray[np.uint16], corner: complex = 0j) -> Sources:
 
 
 def _peaks(sigmas: Map) -> NDArray[np.intp]:
-    """Flat indices of the local maxima, highest first."""
+    """Return the flat indices of the local maxima, highest first."""
     width, flat = sigmas.shape[1], sigmas.ravel()
     peaks = np.flatnonzero(flat > _LEAST_SIGMAS)
     for step in (width, 1, width - 1, width + 1):
@@ -79,7 +81,7 @@ def _peaks(sigmas: Map) -> NDArray[np.intp]:
 
 
 def _directions(sigmas: Map, peaks: NDArray[np.intp]) -> Positions:
-    """Across the slopes around each peak, by the structure tensor."""
+    """Return each source's long axis as a unit direction, from the structure tensor around its peak."""
     steps = np.arange(-_CUTOUT_REACH, _CUTOUT_REACH + 1)
     cutouts = sigmas.ravel()[peaks[:, None, None] + steps[:, None] * sigmas.shape[1] + steps]
     # A brighter neighbour must not outvote the source.
@@ -91,7 +93,7 @@ def _directions(sigmas: Map, peaks: NDArray[np.intp]) -> Positions:
 
 
 def _half_peak_reach(sigmas: Map, places: Positions, directions: Positions, steps: Map) -> Floats:
-    """How far each source stays above half its peak, forwards and backwards."""
+    """Return how far each source stays above half its peak, forwards and backwards, in bins."""
     rays = np.stack([directions, -directions])[..., None]
     x, y = (
         part(places).astype(np.float32)[:, None] + part(rays).astype(np.float32) * steps

@@ -17,10 +17,11 @@ BLOCK, _FLANK = 16, 3
 
 @dataclass(frozen=True)
 class Strips:
-    """Arrays are lines × steps × pixels across. A step is a row, or for a flat line a column.
+    """Strips of pixels along several lines, in arrays of lines × steps × pixels across.
 
-    Step `steps // 2` is at `origins`. `along` and `across` are distances from there, in pixels. `light` is
-    less the sky, and zero outside the frame. `flanks` is the light beside the strip, on its brighter side.
+    A step is a row, or a column for a line that is nearer horizontal. Step `steps // 2` is at `origins`.
+    `along` and `across` are distances from there, in pixels. `light` has the background subtracted, and is 0
+    outside the frame. `flanks` is the light beside the strip, on its brighter side.
     """
 
     origins: Positions
@@ -35,7 +36,10 @@ class Strips:
     def cut(
         cls, image: NDArray[Any], centres: Positions, directions: Positions, steps: int, reach: int
     ) -> "Strips":
-        """`steps` is a multiple of BLOCK, and `reach` counts the pixels on each side, the sky's included."""
+        """Cut a strip out of the image along each line.
+
+        `steps` is a multiple of BLOCK. `reach` counts the pixels on each side, including the background's.
+        """
         is_flat = np.abs(directions.real) >= np.abs(directions.imag)
         slant, start = (np.where(is_flat, part.real, part.imag) for part in (directions, centres))
         origins = centres + (np.rint(start) - start) / slant * directions
@@ -88,7 +92,10 @@ class Profiles:
 
     @classmethod
     def fit(cls, strips: Strips, across: Singles, sigmas: NDArray[Any]) -> "Profiles":
-        """`across` replaces the strips' own, so that a line can move without new samples."""
+        """Fit a ridge of width `sigmas` at each step.
+
+        `across` replaces the strips' own, so that a line can move without new samples.
+        """
         variances = (sigmas**2).astype(np.float32)[:, None]
         squares = across * across
         weights = np.exp(np.maximum(squares * (-0.5 / variances[..., None]), -20))
@@ -101,5 +108,5 @@ class Profiles:
 
 
 def _sum(values: Singles) -> Singles:
-    """Over the last axis, which is too short for `sum` to be quick."""
+    """Sum over the last axis, which is too short for `sum` to be quick."""
     return np.einsum("...k->...", values)

@@ -15,24 +15,26 @@ _REACHES = (8, 16, 32)
 _PIXELS_AT_ONCE = 1 << 18
 #: A line is fitted only if the trail's light stands this many sigmas over the sky.
 _LEAST_SIGNAL = 5
-#: Beyond each end, flashes are looked for over this many times the trail's length, within these bounds.
+# Beyond each end, flashes are sought over this many times the trail's length, within these bounds in pixels.
 _SEARCH_LENGTHS, _SEARCH_PIXELS = 3, (60, 600)
 _SEARCH_ROUNDS = 5
-#: A step is plainly lit at this many sigmas and this share of the trail's height. A flash is so many steps.
+# A step is plainly lit at _PLAIN sigmas and _LEAST_SHARE of the trail's height. A flash is at least
+# _FLASH_STEPS such steps.
 _PLAIN, _LEAST_SHARE, _FLASH_STEPS = 5, 0.1, 10
 #: No step counts for more than this in an end's log-likelihood, as stars and hot pixels are not Gaussian.
 _MOST_EVIDENCE = 1.5
 #: In pixels: the scale of the network's error at an end, and the most by which it overshoots.
 _NETWORK_ERROR, _MOST_OVERSHOOT = 3.0, 40
-#: In pixels: what is left of an end's error, and of the line's, however bright the trail.
+# The floors of an end's error and of the line's, in pixels, however bright the trail.
 _LEAST_END_ERROR, _LEAST_LINE_ERROR = 0.6, 0.08
-#: An end this near the frame's edge is taken to lie on it, or the second figure if the network put it there.
+# An end within _EDGE pixels of the frame's edge is taken to lie on it, or within _NETWORKS_EDGE if the
+# network put it there.
 _EDGE, _NETWORKS_EDGE = 4, 14
 
 
 @dataclass
 class Trails:
-    """`ends` has a row of two for each trail. Errors are standard errors, in pixels or radians.
+    """Measured trails. `ends` has two positions for each. Errors are standard errors, in pixels or radians.
 
     `height` is the ridge's mean, in the image's units, `sigma` its width, and `gap` its longest dark part.
     """
@@ -85,7 +87,7 @@ def fit_trails(image: NDArray[Any], ends: Positions, cut: Mask) -> Trails:
 
 
 def _batches(chosen: Indices, lengths: Floats, reach: int) -> Iterator[tuple[Indices, int]]:
-    """Yield trails of about one length, with the steps that hold any of them."""
+    """Yield batches of trails of similar length, each with a number of steps that holds the longest."""
     sizes = np.ceil(np.log2(np.maximum(lengths / BLOCK, 4)))
     for size in np.unique(sizes):
         some, steps = chosen[sizes == size], int(lengths[sizes == size].max() // (2 * BLOCK) + 1) * 2 * BLOCK
@@ -104,7 +106,7 @@ def _fit_lines(image: NDArray[Any], trails: Trails, some: Indices, steps: int, r
         sideways = (moved[:, :1] + moved[:, 1:] * places).astype(np.float32)
         profiles = Profiles.fit(strips, strips.across - sideways[..., None], sigmas)
         height, usable = _typical_height(strips, profiles, inside)
-        # Light over the trail's own is a star's, and must not count for more.
+        # Light above the trail's own level is a star's, and must not add weight.
         shares = usable * np.minimum(1, 1.5 * height / np.maximum(_smoothed(profiles.height), 1e-30))
         local = _smoothed(profiles.height * shares).clip(0.2 * height, None)
         weights = usable * (local / profiles.shift_error) ** 2
@@ -200,7 +202,7 @@ def _fit_ends(image: NDArray[Any], trails: Trails, some: Indices, steps: int, re
         for top in (tops, height[..., None])
     )
     ends = np.where(is_bright & (tops[..., 0] > 0), half_top, ends[..., 0]) + step / 2
-    # A trail that fades or flashes may have gone on unseen, for as long again.
+    # A trail that fades or flashes may have gone on unseen, by the length of its fade or its gap.
     fade = is_bright * (ends - half_height - step - sigmas).clip(0)
     within = (strips.along > -ends[:, :1]) & (strips.along < ends[:, 1:])
     gap = is_bright * step * _runs(within & (smooth < level / 2)).max(axis=1, keepdims=True)
@@ -227,7 +229,7 @@ def _fold(values: NDArray[Any]) -> NDArray[Any]:
 
 
 def _runs(flags: Mask) -> Indices:
-    """Return at each step how many steps running, up to it, are set."""
+    """Return the length of the run of true flags that ends at each step."""
     counts = flags.cumsum(axis=1)
     return np.asarray(counts - np.maximum.accumulate(counts * ~flags, axis=1))
 

@@ -17,15 +17,17 @@ from .settings import ConditionerSettings, PickerSettings, TileSettings
 FORMAT_VERSION = 2
 SUFFIX = ".sieve"
 SHIPPED = Path(__file__).parents[1] / "bundles"
-#: What format 2 added, at the values that format 1 implies. Leaving those out keeps a format 1 hash true.
+# The settings that format 2 added, at the values that format 1 implies. Leaving those out of the hash keeps a
+# format 1 hash valid.
 _IMPLIED: dict[str, Any] = {"pooling": 1, "finds": "points", "classes": (), "class_biases": ()}
 
 
 @dataclass(frozen=True)
 class Bundle:
-    """`network` is the QONNX graph that FINN compiles; `kernel` is its proven equal for ONNX Runtime.
+    """A model ready to run: its network and the settings that define its output.
 
-    One with no `conditioner` takes colour pixels as they are.
+    `network` is the QONNX graph that FINN compiles, and `kernel` is its proven equal for ONNX Runtime. A
+    bundle with no `conditioner` takes colour pixels as they are.
     """
 
     name: str
@@ -41,7 +43,7 @@ class Bundle:
 
     @cached_property
     def hash(self) -> str:
-        """SHA-256, in hex, of all that decides the output. The name and the card are no part of that."""
+        """Return the SHA-256, in hex, of all that decides the output: not the name or the card."""
         parts = (json.dumps(self._settings(), sort_keys=True).encode(), self.network, self.kernel)
         return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()
 

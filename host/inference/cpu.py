@@ -23,7 +23,7 @@ class CpuEngine:
         self._session = onnxruntime.InferenceSession(bundle.kernel, options, ["CPUExecutionProvider"])
 
     def run_network(self, codes: NDArray[np.int8]) -> NDArray[np.int32]:
-        """A tile's codes to the network's integers, as channels × rows × columns of cells."""
+        """Return the network's integer outputs for a tile's codes, as channels × rows × columns of cells."""
         (outputs,) = self._session.run(None, {"codes": pack_blocks(codes, self._bundle.tile.block)[None]})
         return outputs[0]
 

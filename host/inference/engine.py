@@ -27,7 +27,7 @@ class Tile:
 
 
 class Engine(Protocol):
-    """Made from a bundle. All engines return identical events."""
+    """Runs a bundle on tiles. All engines return identical events."""
 
     def run(self, tiles: Iterable[Tile], threshold: int) -> Iterator[TileEvents]:
         """Yield each tile's events with a logit of `threshold` or more, in order. May read tiles ahead."""
@@ -37,9 +37,10 @@ class Engine(Protocol):
 
 @dataclass(frozen=True)
 class EngineChoice:
-    """`make` takes a bundle and returns an Engine. The `torch` engine's takes a checkpoint, and gives a Finder.
+    """An engine's name, and the function that makes it.
 
-    One with the `name` "fpga" is run as a board is, with one build at a time.
+    `make` takes a bundle and returns an Engine, except that for `torch` it takes a checkpoint and returns a
+    Finder. An engine named "fpga" is run as a board is, with one build at a time.
     """
 
     name: str

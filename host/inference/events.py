@@ -10,8 +10,8 @@ from ..imaging.geometry import Floats
 from .settings import PickerSettings
 
 EVENT_VALUES = 6
-#: 16 bytes. `column` and `row` count cells of the network's output. `values` are the network's
-#: integers at that cell, the logit first; those past its last channel are zero.
+# One event, of 16 bytes. `column` and `row` count cells of the network's output. `values` are the network's
+# integers at that cell, the logit first; those past its last channel are zero.
 EVENT = np.dtype([("column", "<u2"), ("row", "<u2"), ("values", "<i2", (EVENT_VALUES,))])
 _INT16 = np.iinfo(np.int16)
 
@@ -32,7 +32,7 @@ class TileEvents:
 
 
 def logit_threshold(picker: PickerSettings, score: float) -> int:
-    """The lowest integer logit whose score is `score` or more."""
+    """Return the lowest integer logit whose score is `score` or more."""
     if score in (0, 1):
         return _INT16.max if score else _INT16.min
     level = math.ceil((math.log(score / (1 - score)) - picker.offsets[0]) / picker.scales[0])
@@ -42,7 +42,7 @@ def logit_threshold(picker: PickerSettings, score: float) -> int:
 def read_events(
     events: NDArray[np.void], picker: PickerSettings, stride: int
 ) -> tuple[Floats, Floats, Floats, Floats]:
-    """The x and y of each event's cell in the tile, its score, and a row for each further value."""
+    """Return the x and y of each event's cell in the tile, its score, and a row for each further value."""
     values = (events["values"][:, : len(picker.scales)] * np.array(picker.scales) + picker.offsets).T
     x, y = (events[axis].astype(np.float64) * stride + (stride - 1) / 2 for axis in ("column", "row"))
     return x, y, np.exp(-np.logaddexp(0, -values[0])), values[1:]

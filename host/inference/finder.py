@@ -1,4 +1,4 @@
-"""One model on one engine: frames to tiles, and their events to all that the model finds."""
+"""Runs one model on one engine: cuts frames into tiles, and decodes their events into detections."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -25,7 +25,10 @@ _LEAST_SIDE = 16
 
 
 class Finder(Protocol):
-    """`finds` is "points", "streaks" or "boxes". `threshold` is the least score given, and may be changed."""
+    """One model, ready to search images.
+
+    `finds` is "points", "streaks" or "boxes". `threshold` is the least score reported, and may be changed.
+    """
 
     name: str
     engine: str
@@ -33,13 +36,13 @@ class Finder(Protocol):
     threshold: float
 
     def find_many(self, images: Iterable[ArrayLike]) -> Iterator[Detections]:
-        """Each image's detections, in order. It may read ahead."""
+        """Yield each image's detections, in order. It may read ahead."""
 
     def close(self) -> None: ...
 
 
 class Decoder(Protocol):
-    """What differs between points, streaks and boxes."""
+    """The steps of a search that differ between points, streaks and boxes."""
 
     def pixels(self, image: ArrayLike) -> NDArray[np.uint16]: ...
 
@@ -47,14 +50,14 @@ class Decoder(Protocol):
         """Return the least score of an event that a detection with the score `threshold` may be made from."""
 
     def rows(self, events: NDArray[np.void]) -> Floats:
-        """A row for each of a tile's events. It starts with x and y, and holds no other position."""
+        """Return a row for each of a tile's events. It starts with x and y, and holds no other position."""
 
     def detections(self, rows: Floats, shape: tuple[int, ...], threshold: float) -> list[Detection]:
-        """From the rows of all the tiles of an image of this shape. Best first."""
+        """Return the detections, best first, from the rows of all the tiles of an image of this shape."""
 
 
 class BundleFinder:
-    """Runs a bundle on the engine `runner`. With no `scale`, a model that finds boxes takes its own default."""
+    """The Finder that runs a bundle on an engine. With no `scale`, a box model uses its default scales."""
 
     def __init__(self, bundle: Bundle, engine: Engine, engine_name: str, scale: float | None = None) -> None:
         self.bundle, self.name, self.engine = bundle, bundle.name, engine_name

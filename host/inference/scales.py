@@ -8,14 +8,15 @@ import numpy as np
 
 from ..detections import Detection
 
-#: The figures here were chosen for `s3od`, on the training images of NWPU VHR-10.
-#: A box argues for its scale if it scores over this, and else against it.
+# The figures here were chosen for `s3od`, on the training images of NWPU VHR-10. A box is evidence for its
+# scale if it scores over this, and otherwise against it.
 _BALANCE = 0.6
 #: Chance gives a scale about this much evidence for each pixel that it has to search.
 _CHANCE_A_PIXEL = 1 / 256**2
-#: If a scale's best few boxes score this in the mean, only the scales that do as well are considered.
+# If a scale's best _BEST_FEW boxes average _CERTAIN or more, only scales within _AS_WELL of it are
+# considered.
 _BEST_FEW, _CERTAIN, _AS_WELL = 5, 0.85, 0.02
-#: Boxes under this share of the model's threshold have no say.
+# Boxes that score under this share of the model's threshold are ignored.
 LEAST_SHARE = 0.5
 
 
@@ -31,7 +32,7 @@ def default_scales(card: Mapping[str, Any]) -> tuple[float, ...]:
 
 
 def surest_scale(found: Mapping[float, Sequence[Detection]], pixels: int, threshold: float) -> float:
-    """Return the scale at which the model is surest of its boxes, in an image of so many pixels.
+    """Return the scale at which the model is most confident of its boxes, in an image of `pixels` pixels.
 
     At too fine a scale a few boxes score well by chance, and many more are doubtful. With no evidence
     either way, a large image is reduced and a small one is not. `threshold` is the model's default.

@@ -13,9 +13,10 @@ TILE_WIDTH_STEP = 32
 
 @dataclass(frozen=True)
 class TileSettings:
-    """The network takes cells of `block` pixels a side, and answers once for `pooling` cells each way.
+    """A tile's size, and how the network divides it.
 
-    `margin` is how far around an answer the tile must reach, in pixels.
+    The network takes cells of `block` pixels a side, and gives one output for `pooling` cells each way.
+    `margin` is how far the tile must reach around an output, in pixels.
     """
 
     width: int
@@ -52,7 +53,10 @@ class TileSettings:
 
 @dataclass(frozen=True)
 class ConditionerSettings:
-    """What separates a band from a trail along it. A spread is 0.887 σ of the local noise."""
+    """The conditioner's settings, which decide how it tells a band from a trail that lies along it.
+
+    A spread is 0.887 σ of the local noise.
+    """
 
     #: The rows of a tile's first strip, which the trackers need to settle.
     look_ahead: int = 32
@@ -60,7 +64,8 @@ class ConditionerSettings:
     strip: int = 8
     #: A settled column's level moves by 2**-slowness spreads a row.
     slowness: int = 5
-    #: What a row has over 2**band_limit_log2 spreads, all along it, is a trail and stays.
+    # A row that is brighter all along by over 2**band_limit_log2 spreads holds a trail, and the excess is
+    # kept.
     band_limit_log2: int = 2
 
     def __post_init__(self) -> None:
@@ -77,9 +82,10 @@ class ConditionerSettings:
 
 @dataclass(frozen=True)
 class PickerSettings:
-    """An event's value v in channel c stands for `v * scales[c] + offsets[c]`. docs/formats.md lists them.
+    """The picker's settings, and the meaning of an event's values.
 
-    A network that `finds` "boxes" gives a logit for each of its `classes`, to which the picker adds
+    A value v in channel c stands for `v * scales[c] + offsets[c]`; docs/formats.md lists the channels. A
+    network that `finds` "boxes" gives a logit for each of its `classes`, to which the picker adds
     `class_biases`. The others find "points" or "streaks".
     """
 
@@ -93,10 +99,13 @@ class PickerSettings:
 
     @property
     def peaks_only(self) -> bool:
-        """A trail has no peak, and crowded boxes are too close for one each, so all their cells leave."""
+        """Return whether only local maxima become events, as they do for points.
+
+        A trail has no peak, and crowded boxes are too close to have one each.
+        """
         return self.finds == Finds.POINTS
 
     @property
     def channels(self) -> int:
-        """Of the network's output."""
+        """Return the number of channels in the network's output."""
         return len(self.scales) + max(len(self.classes) - 1, 0)

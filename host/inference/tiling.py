@@ -1,4 +1,4 @@
-"""Cuts a frame of any size into overlapping tiles, each of which answers for its own part."""
+"""Cuts a frame of any size into overlapping tiles, each of which reports the objects in its own part."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -17,7 +17,7 @@ _SHARED = MERGE_DISTANCE
 
 @dataclass(frozen=True)
 class Span:
-    """Along one axis, a tile starts at `start` and answers for positions from `low` to `high`."""
+    """A tile's extent along one axis: it starts at `start`, and reports positions from `low` to `high`."""
 
     start: int
     low: float

@@ -65,7 +65,10 @@ def _describes_an_image(cards: Cards) -> bool:
 
 
 def _layout(shape: tuple[int, ...], cards: Cards) -> str:
-    """Three planes are three frames unless the header shows that they are colours."""
+    """Return "grey", "planar" or "interleaved".
+
+    Three planes are three frames unless the header shows that they are colours.
+    """
     if len(shape) == 3 and shape[2] == 3 and shape[0] > 3:
         return "interleaved"
     if len(shape) < 3 or shape[-3] != 3:

@@ -19,7 +19,10 @@ _BLOCK, _CHUNK = 2880, 1 << 20
 
 
 class _HeaderGuard(io.BufferedReader):
-    """astropy reads a header block by block, and with no END card it would keep the whole file."""
+    """A file that limits a header's length.
+
+    astropy reads a header block by block, and with no END card it would keep the whole file in memory.
+    """
 
     _run = 0
 
@@ -48,7 +51,11 @@ def open_fits(path: Path) -> Iterator[Any]:
 
 @contextmanager
 def _unzipped(path: Path) -> Iterator[Path]:
-    """astropy would unzip it again from the start for each plane. One that is cut off gives what it has."""
+    """Yield the path of the file, or of an unzipped copy if it is zipped.
+
+    astropy would unzip it again from the start for each plane. A truncated file gives what it has, and the
+    error is raised afterwards.
+    """
     with path.open("rb") as file:
         unzip: Any = ZIP_MARKS.get(file.read(2))
     if not unzip:
@@ -70,7 +77,7 @@ def _unzipped(path: Path) -> Iterator[Path]:
 
 
 def _check_first_unit(source: Any) -> None:
-    """Its header tells at once what unzipping would take seconds to show."""
+    """Refuse a zipped file that is not FITS or is too large, from its header: unzipping takes seconds."""
     start = source.read(_BLOCK)
     if not start.startswith(b"SIMPLE"):
         raise SkySieveError("what it unzips to is not FITS")

@@ -72,5 +72,5 @@ def is_preview(path: Path) -> bool:
 
 
 def natural_order(path: Path) -> tuple[list[str], Path]:
-    """Padding numbers puts frame_9 before frame_10."""
+    """Return a sort key that puts frame_9 before frame_10."""
     return [re.sub(r"\d+", lambda number: number[0].zfill(20), part) for part in path.parts], path

@@ -11,14 +11,18 @@ from numpy.typing import ArrayLike, NDArray
 from ..imaging.pixels import checked_image, to_counts
 from .headers.header import Header
 
-#: What a reader yields for each frame. The function decodes it, and holds good until the next is yielded.
+# What a reader yields for each frame: its header, and a function that decodes it. The function is valid until
+# the next entry is yielded.
 Entries = Generator[tuple[Header, Callable[[], NDArray[Any]]], None, None]
 _NO_FILE = Path("the array")
 
 
 @dataclass(frozen=True)
 class Frame:
-    """`index` counts from 0 within the file. `image` is in the file's units, with any colour on a last axis."""
+    """One image and its header.
+
+    `index` counts from 0 within the file. `image` is in the file's units, with any colour on a last axis.
+    """
 
     path: Path
     index: int

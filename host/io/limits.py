@@ -1,10 +1,10 @@
-"""What a file may hold. Each limit is checked from headers where it can be, before any pixel is decoded."""
+"""Limits on what a file may hold. Where it can be, each is checked from headers before pixels are decoded."""
 
 from ..errors import SkySieveError
 
-#: Over an hour of video at 1,000 frames a second.
+# This is over 1 hour of video at 1,000 frames a second.
 MAX_FRAMES = 1 << 22
-#: Of one decoded frame, and of a whole gzipped or bzipped FITS file.
+# The largest size of one decoded frame, and of a whole gzipped or bzipped FITS file once unzipped.
 MAX_DECODED_BYTES = 4 << 30
 MAX_HEADER_BYTES = 8 << 20
 

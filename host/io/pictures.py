@@ -15,7 +15,8 @@ from .frame import Entries
 from .headers.cards import Card, cards_from
 from .headers.header import Header
 
-#: By Pillow's names, with their suffixes. Others that it lists are icons, or are drawn by outside programs.
+# The formats that are read, by Pillow's names, with their suffixes. Its others are icons, or are drawn by
+# outside programs.
 PICTURE_FORMATS = {
     "PNG": "png apng",
     "JPEG": "jpg jpeg jpe jfif mpo",
@@ -73,7 +74,11 @@ def _cards(picture: Any) -> dict[str, Card]:
 
 
 def _decode(picture: Any, path: Path, index: int | None) -> NDArray[Any]:
-    """Pillow would drop the low byte of 16-bit colour, and rescale PNM's counts, so those go round it."""
+    """Return a picture's pixels.
+
+    PNM and 16-bit colour bypass Pillow, which would rescale the counts of the first and drop the low byte of
+    the second.
+    """
     is_colour = picture.mode in ("RGB", "RGBA")
     if index is not None:
         picture.seek(index)

@@ -1,4 +1,4 @@
-"""Cameras' headers draw many warnings from the libraries that read them, and none helps the user."""
+"""Silences the libraries that read cameras' headers, whose many warnings do not help the user."""
 
 import logging
 import threading

@@ -19,7 +19,7 @@ from .quiet import quietly
 from .ser import SER_MARKS, read_ser
 from .tiff import read_tiff
 
-#: Each takes the file and the index of the first frame wanted.
+# The readers, by a file's first bytes. Each takes the file and the index of the first frame wanted.
 _READERS: tuple[tuple[tuple[bytes, ...], Callable[[Path, int], Entries]], ...] = (
     ((b"SIMPLE", *ZIP_MARKS), read_fits),
     ((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"), read_tiff),
@@ -30,7 +30,7 @@ _READERS: tuple[tuple[tuple[bytes, ...], Callable[[Path, int], Entries]], ...] =
 def read_frames(
     path: Path, first: int = 0, stop: int | None = None, *, base: Path = Path()
 ) -> Iterator[Frame]:
-    """The file's frames, or those from `first` to before `stop`. A relative path starts from `base`."""
+    """Yield a file's frames, or those from `first` to before `stop`. A relative path starts from `base`."""
     for index, (header, decode) in enumerate(_entries(path, base, first, stop), first):
         with _blaming(path):
             frame = Frame(path, index, checked_image(decode()), header)
@@ -38,7 +38,7 @@ def read_frames(
 
 
 def read_headers(path: Path, first: int = 0, stop: int | None = None) -> Iterator[Header]:
-    """The same frames' headers, with no pixels decoded."""
+    """Yield the headers of the frames that `read_frames` would give, without decoding any pixels."""
     return (header for header, _ in _entries(path, Path(), first, stop))
 
 
@@ -72,7 +72,7 @@ def _reader(file: Path) -> Callable[[Path, int], Entries]:
 def _blaming(path: Path) -> Iterator[None]:
     try:
         with quietly():
-            # The one warning of astropy's that means lost frames.
+            # This is the one warning of astropy's that means that frames are lost.
             warnings.filterwarnings("error", "Error validating header")
             yield
     except SkySieveError as error:

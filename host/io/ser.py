@@ -30,7 +30,7 @@ _SAMPLE_BYTES = 1 << 16
 
 @dataclass(frozen=True)
 class _Video:
-    """`count` is what the header claims, which is 0 until a recording ends."""
+    """A SER file's header. `count` is the frames that it claims, which is 0 until a recording ends."""
 
     shape: tuple[int, ...]
     colour: int
@@ -81,7 +81,10 @@ def read_ser(path: Path, first: int) -> Entries:
 
 
 def is_unfinished_ser(path: Path) -> bool:
-    """A recorder writes the count, and the stamps that a start time promises, when it stops."""
+    """Return whether the file is a SER video that is still being recorded.
+
+    A recorder writes the frame count, and the time stamps that a start time promises, only when it stops.
+    """
     with path.open("rb") as file:
         if not file.read(14).startswith(SER_MARKS):
             return False
@@ -101,7 +104,11 @@ def _decode(file: BinaryIO, video: _Video, kind: str, index: int) -> NDArray[Any
 
 
 def _sample_type(file: BinaryIO, video: _Video, count: int) -> str:
-    """Most programs set the byte-order flag against the description, so the smoother reading decides."""
+    """Return the NumPy type of the pixels.
+
+    Most programs set the byte-order flag contrary to the specification, so the order that gives the smoother
+    image is used.
+    """
     if video.sample_bytes == 1:
         return "u1"
     roughness = dict.fromkeys([">u2", "<u2"] if video.big_endian else ["<u2", ">u2"], 0.0)
@@ -113,7 +120,8 @@ def _sample_type(file: BinaryIO, video: _Video, count: int) -> str:
             return "<u2"
         for kind in roughness:
             values = np.frombuffer(sample, kind).astype(np.float64)
-            roughness[kind] += np.abs(values[6:] - values[:-6]).sum()  # the same colour, raw or not
+            # 6 samples apart is the same colour, in Bayer or RGB.
+            roughness[kind] += np.abs(values[6:] - values[:-6]).sum()
     return min(roughness, key=roughness.__getitem__)
 
 
@@ -123,7 +131,10 @@ def _ticks(file: BinaryIO, video: _Video, index: int) -> int:
 
 
 def _local_to_utc(video: _Video, first: int) -> int:
-    """The stamps should be UTC, but some programs write local time. The header has the start in both."""
+    """Return the ticks to add to the time stamps to make them UTC.
+
+    They should be UTC already, but some programs write local time. The header has the start in both.
+    """
     if (
         video.local_start
         and video.utc_start

@@ -30,7 +30,7 @@ def read_tiff(path: Path, first: int) -> Entries:
 
 @contextmanager
 def _failing_on_errors(logger: logging.Logger) -> Iterator[None]:
-    """tifffile only logs a broken chain of pages, which would lose frames in silence."""
+    """Raise the errors that tifffile only logs, as a broken chain of pages would lose frames in silence."""
 
     def fail(record: logging.LogRecord) -> bool:
         if record.levelno >= logging.ERROR:
@@ -89,7 +89,7 @@ def _colour_bands(page: Any) -> list[int] | slice:
 
 
 def _page_cards(page: Any) -> Cards:
-    """Astro-TIFF keeps a FITS header as the description."""
+    """Return a page's cards, from EXIF or from the FITS header that Astro-TIFF keeps as the description."""
     if page.description.startswith("SIMPLE"):
         return cards_in_text(page.description)
     return exif_cards(page.tags.valueof(EXIF_DIRECTORY) or {})

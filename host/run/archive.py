@@ -1,4 +1,4 @@
-"""`skysieve detect`: files in; rows, pictures and progress out."""
+"""Runs `skysieve detect`: reads files, and writes rows, previews and progress."""
 
 from contextlib import AbstractContextManager, ExitStack, closing
 

@@ -1,4 +1,4 @@
-"""Frames that come with no file: they are numbered as they come, and stamped with when they came."""
+"""Numbers live frames, which have no file, and stamps each with its time of arrival."""
 
 import zlib
 from collections import deque
@@ -13,10 +13,11 @@ from .threads import Inbox
 
 
 class Arrivals:
-    """Numbers go on from an earlier run's `marks`. A start with the same frame as that run is a replay.
+    """Numbers a live source's frames, continuing from an earlier run's `marks`, and queues them.
 
-    A mark is the first frame's checksum and number, and the frame's own number. If it may `drop`, a frame
-    that finds the inbox full is counted and let go.
+    A mark is the first frame's checksum and number, and the frame's own number. A source that starts with the
+    same frame as the earlier run is a replay, and the frames already done are skipped. With `drop`, a frame
+    that finds the inbox full is counted and dropped.
     """
 
     def __init__(

@@ -7,13 +7,13 @@ from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
 
-#: A sixteenth of a PYNQ-Z2's memory.
+# This is 1/16 of a PYNQ-Z2's memory.
 _MOST_BYTES = 32 << 20
 MOST_ITEMS = 256
 
 
 class Channel(Generic[Item]):
-    """It always has room for one item, however large."""
+    """A queue that is bounded in bytes and in items. It always has room for one item, however large."""
 
     def __init__(self) -> None:
         self._items: deque[tuple[Item, int]] = deque()
@@ -25,7 +25,7 @@ class Channel(Generic[Item]):
         return len(self._items)
 
     def offer(self, item: Item, size: int) -> bool:
-        """Returns whether it was taken. It never waits."""
+        """Add the item if there is room, without waiting, and return whether it was added."""
         with self._changed:
             if self.closed or self._is_full():
                 return False
@@ -35,25 +35,28 @@ class Channel(Generic[Item]):
             return True
 
     def put(self, item: Item, size: int) -> bool:
-        """Waits after adding, so that the next item is not made until there is room. False once closed."""
+        """Add the item, and return False if the channel is closed.
+
+        It waits for room after adding, so that the next item is not made too soon.
+        """
         with self._changed:
             self.offer(item, size)
             self._changed.wait_for(lambda: self.closed or not self._is_full())
             return not self.closed
 
     def wait(self, seconds: float) -> bool:
-        """For an item, or that long. Returns False if no item can ever come."""
+        """Wait up to `seconds` for an item. Return False if none can ever come."""
         with self._changed:
             self._changed.wait_for(lambda: self._items or self.closed, seconds)
             return bool(self._items) or not self.closed
 
     def pause(self, seconds: float) -> bool:
-        """Sleeps, unless it is closed. Returns False once closed."""
+        """Sleep for `seconds`, or until the channel is closed. Return False if it is closed."""
         with self._changed:
             return not self._changed.wait_for(lambda: self.closed, seconds)
 
     def take(self) -> Iterator[Item]:
-        """The items, until none is waiting."""
+        """Yield items until none is waiting."""
         while True:
             with self._changed:
                 if not self._items:
@@ -64,7 +67,7 @@ class Channel(Generic[Item]):
             yield item
 
     def close(self) -> None:
-        """What it holds can still be taken."""
+        """Refuse further items. Those already queued can still be taken."""
         with self._changed:
             self.closed = True
             self._changed.notify_all()

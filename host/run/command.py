@@ -1,4 +1,4 @@
-"""How a command ends."""
+"""Turns a command's errors and signals into messages and an exit status."""
 
 import os
 import signal
@@ -35,7 +35,7 @@ def exit_status(job: Callable[[], int]) -> int:
 
 
 class Interruption:
-    """While it is open, the first Ctrl-C or SIGTERM only sets `status`, so that the job can end in order.
+    """A context in which the first Ctrl-C or SIGTERM only sets `status`, so that the job can end in order.
 
     A second one stops the job at once.
     """

@@ -27,7 +27,11 @@ _START_BYTES = 8
 
 
 class _Entry(NamedTuple):
-    """The file's `size` and `checksum` after a batch, how that `starts`, and the highest `track` yet."""
+    """One batch of rows in the ledger.
+
+    It has the output's `size` and `checksum` after the batch, the bytes that the batch `starts` with, in hex,
+    the highest `track` number so far, and its frames' `marks`.
+    """
 
     size: int = 0
     checksum: int = 0
@@ -37,9 +41,10 @@ class _Entry(NamedTuple):
 
 
 class Ledger:
-    """`options` are those that decide the rows. If `resume`, an earlier run's record is taken up.
+    """The ledger of one output file. With `resume`, it continues an earlier run's.
 
-    `models` has the start of each model's hash by its name, for the run that began the file.
+    `options` are those that decide the rows. `models` has the start of each model's hash by its name, for the
+    run that began the file.
     """
 
     def __init__(self, output: Path, options: Mapping[str, str], *, resume: bool) -> None:
@@ -56,7 +61,7 @@ class Ledger:
         return self._last.track
 
     def marks(self) -> Iterator[Sequence[int]]:
-        """Of the frames that earlier runs wrote, in order."""
+        """Yield the marks of the frames that earlier runs wrote, in order."""
         if self.resumed:
             with self.path.open("rb") as file:
                 file.readline()
@@ -77,7 +82,7 @@ class Ledger:
         self._last = _Entry(size, checksum, content[:_START_BYTES].hex(), max(track, self.last_track), marks)
         self._append(self._last)
         if content:
-            # In this order, they agree after a power cut too.
+            # Syncing the ledger before the output keeps them consistent after a power cut too.
             os.fsync(self._opened().fileno())
             append_whole(output, content)
             os.fsync(output.fileno())
@@ -118,7 +123,7 @@ class Ledger:
         return True
 
     def _cut_back(self, file: BinaryIO) -> None:
-        """Drop what a kill left unfinished, from both files. Anything else in the output is not ours."""
+        """Drop what a kill left unfinished from both files. Raises SkySieveError if the output was edited."""
         end, unfinished = file.tell(), b""
         with self._output.open("r+b") as output:
             for after, entry in _entries(file):
@@ -146,14 +151,17 @@ def _unrecorded_models(options: Mapping[str, str]) -> dict[str, str]:
 
 
 def _agree(option: str, before: str, now: str) -> bool:
-    """A file may have moved with its folder, and format 1 has 1.0 for a scale that was not given."""
+    """Return whether an option is the same as in the earlier run.
+
+    A file may have moved with its folder, and format 1 has 1.0 for a scale that was not given.
+    """
     if option in ("--model", "--dark"):
         return Path(before).name == Path(now).name
     return before == now or (option, before, now) == ("--scale", "1.0", "")
 
 
 def _entries(file: BinaryIO) -> Iterator[tuple[int, _Entry]]:
-    """Each whole entry, with the position after it."""
+    """Yield each complete entry, with the file position after it."""
     while (line := file.readline()).endswith(b"\n"):
         try:
             entry = _Entry(*json.loads(line))

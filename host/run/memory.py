@@ -1,4 +1,4 @@
-"""Knows the frames of files again, so that none is written twice."""
+"""Recognises the frames that were already written, so that none is written twice."""
 
 import hashlib
 import os
@@ -21,7 +21,7 @@ from .plan import Part, as_one_sequence, frames_of
 
 #: A file's size and the time of its last change.
 Version = tuple[int, int]
-#: A ledger of format 1 knows a frame by this many of its rows.
+# A ledger of format 1 identifies a frame by this many of its pixel rows.
 _ROWS_OF_FORMAT_1 = 16
 
 
@@ -30,7 +30,7 @@ def version_of(status: os.stat_result) -> Version:
 
 
 class Memory:
-    """A frame is known by its index and its pixels, with either its path or its file's name and its time.
+    """The frames already seen, each known by its index and pixels, and its path or its file's name and time.
 
     So no row is repeated when a file grows, its header is edited or its folder moves, and a file that is
     replaced is new. A frame's mark has its file's key, its key by path, the count of the file's frames if
@@ -51,7 +51,7 @@ class Memory:
         self._old_rows = old_rows() if has_old_marks else None
 
     def is_done(self, path: Path, version: Version) -> bool:
-        """Whether an earlier run finished the file, which need then not be read."""
+        """Return whether an earlier run finished the file, which then need not be read."""
         return bool(self._files) and _key(path.resolve(), version) in self._files
 
     def new_records(self, part: Part, version: Version, on_error: OnError) -> Iterator[Record]:

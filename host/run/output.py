@@ -1,4 +1,4 @@
-"""Where the rows go: a file, or standard output."""
+"""Writes the rows to a file or to standard output."""
 
 import sys
 from collections.abc import Iterator
@@ -14,9 +14,10 @@ from .ledger import Ledger
 
 
 class Output:
-    """Nothing is touched until a frame is added, so that a run which reads nothing replaces nothing.
+    """The destination of a run's rows.
 
-    With no ledger, a file that exists is replaced only when all of the new one has been written.
+    Nothing is touched until a frame is added, so that a run which reads nothing replaces nothing. With no
+    ledger, a file that exists is replaced only when all of the new one has been written.
     """
 
     def __init__(self, path: Path | None, layout: Format, ledger: Ledger | None = None) -> None:
@@ -31,11 +32,11 @@ class Output:
 
     @property
     def replaces(self) -> bool:
-        """Whether an earlier file stays in place until this run has finished."""
+        """Return whether an earlier file stays in place until this run has finished."""
         return self._partial is not None
 
     def add(self, record: Record) -> None:
-        """The rows wait for `flush`."""
+        """Queue a record's rows for the next `flush`."""
         self._waiting.append(self.format.lines(record))
         self._marks.append(record.mark)
         self._track = max([self._track, *(row.found.track or 0 for row in record.rows)])
@@ -50,7 +51,10 @@ class Output:
             self._write("".join(self._waiting))
 
     def close(self, *, finished: bool) -> None:
-        """A run that has not `finished` leaves an earlier file as it was, and drops its own rows."""
+        """Write what is left, and close.
+
+        A run that has not `finished` keeps any file that it would replace.
+        """
         wanted = not self._broken and (finished or not self.replaces)
         try:
             if self._has_frames and wanted:
@@ -92,7 +96,7 @@ class Output:
 
     @contextmanager
     def _naming_errors(self) -> Iterator[None]:
-        """Nothing is written after a failure, as it would follow a row that is cut off."""
+        """Name the file in a write error, and stop all later writes, which would follow a truncated row."""
         try:
             yield
         except BrokenPipeError:

@@ -31,7 +31,7 @@ _held = threading.local()
 
 @dataclass(frozen=True)
 class _Work:
-    """What every worker is told. Relative paths start from `base`, and `run` tells one run from another."""
+    """What every worker is told. Relative paths start from `base`, and `run` identifies the run."""
 
     config: Config
     draws_previews: bool
@@ -40,7 +40,10 @@ class _Work:
 
 
 class Workers:
-    """`size` gives how many workers there are now. `losses` are the errors that mean that one died."""
+    """A pool of workers that search an archive.
+
+    `size` returns how many workers there are now. `losses` are the errors that mean that one died.
+    """
 
     def __init__(
         self, job: ArchiveJob, pool: Executor, size: Callable[[], int], losses: tuple[type[Exception], ...]
@@ -73,7 +76,7 @@ class Workers:
                 continue
             (part, *_), future = pending.popleft()
             records, problems, cut_off = self._result(future, f"working on {part.path}")
-            # A serial run leaves a file at its first error.
+            # A serial run abandons a file at its first error, so its later parts are dropped here too.
             follows_error = broken == (part.path, part.first)
             if not follows_error:
                 for problem in problems:
@@ -84,7 +87,7 @@ class Workers:
             recorder.flush()
 
     def _renumbered(self, records: list[Record]) -> Iterator[Record]:
-        """A worker numbers each sequence's tracks from 1."""
+        """Yield the records with run-wide track numbers, as a worker numbers each sequence's from 1."""
         earlier = self._tracks
         for record in records:
             if tracks := [row.found.track for row in record.rows if row.found.track]:
@@ -144,7 +147,7 @@ def cluster_workers(job: ArchiveJob, address: str) -> Iterator[Workers]:
 
 
 def _follow_parent() -> None:
-    """The parent decides what Ctrl-C means. If it is killed, its workers must not stay."""
+    """Make this worker ignore Ctrl-C, which the parent handles, and exit if the parent is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def leave_with(parent: Any) -> None:

@@ -47,7 +47,7 @@ def list_files(
 
 
 def frames_of(parts: Iterable[Part], on_error: OnError, *, base: Path = Path()) -> Iterator[Frame]:
-    """Yield the parts' frames. A file that fails is left there. Relative paths start from `base`."""
+    """Yield the parts' frames, skipping the rest of a part that fails. Relative paths start from `base`."""
     for part in parts:
         try:
             yield from read_frames(part.path, part.first, part.stop, base=base)
@@ -110,7 +110,7 @@ def split(part: Part) -> Iterator[Part]:
 
 @dataclass(frozen=True)
 class _Span:
-    """A part, with the times and targets of its first and last frames. With no time, they are infinite."""
+    """A part, with the times and targets of its first and last frames. A missing time is infinite."""
 
     part: Part
     first_time: float
@@ -120,7 +120,7 @@ class _Span:
 
 
 def _spans(path: Path, clock: Clock) -> Iterator[_Span]:
-    """A file that is in time order is one span. Any other is taken frame by frame."""
+    """Yield one span for a file whose frames are in time order, and otherwise one for each frame."""
     times: list[float] = []
     targets: list[object] = []
     latest: dict[Camera, float] = {}

@@ -16,13 +16,16 @@ from .command import complain
 
 Item = TypeVar("Item")
 
-#: Seconds. A terminal's line is redrawn at each sample, and a log gets a line for each window.
+# In seconds: a terminal's line is redrawn at each _SAMPLE, and a log gets a line for each _WINDOW.
 _SAMPLE, _WINDOW = 0.5, 10
 _FILES_NAMED = 20
 
 
 class Progress:
-    """Any thread may call it. `unread` counts the files that wait, and `queued` the frames."""
+    """A run's counts and messages. Any thread may call it.
+
+    `unread` counts the files that wait, and `queued` the frames.
+    """
 
     def __init__(self, description: str, *, live: bool, to_file: bool) -> None:
         print(description, file=sys.stderr)
@@ -63,7 +66,10 @@ class Progress:
             complain(message)
 
     def fail(self, problem: object) -> None:
-        """Each frame of a file may have the same problem, which is said once."""
+        """Report a problem and mark the run as failed.
+
+        One that repeats from frame to frame is reported once.
+        """
         with self._lock:
             if str(problem) != self._last_problem:
                 self.say(problem)
@@ -106,7 +112,7 @@ class Progress:
             self._gap("sky position", record.path, "" if record.no_wcs == NO_WCS else record.no_wcs)
 
     def tick(self) -> None:
-        """Call it often."""
+        """Update the rate and the status line if they are due. Call it often."""
         now = time.monotonic()
         if now - self._samples[-1][0] < _SAMPLE:
             return

@@ -12,7 +12,10 @@ from .progress import Progress
 
 
 class Recorder:
-    """`show` is given each record once it is written. Frames of `boxes` need no time or WCS."""
+    """Writes and counts finished records.
+
+    `show` is given each record once it is written. With `boxes`, a missing time or WCS is not reported.
+    """
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""`skysieve stream`: one source in; rows as they come, a ledger of them, and a page out."""
+"""Runs `skysieve stream`: reads one source, and writes rows as they come, their ledger and a web page."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
@@ -93,7 +93,7 @@ def _change_of_model(job: StreamJob, before: Mapping[str, str], now: Mapping[str
 
 
 def _camera(job: StreamJob) -> Camera | None:
-    """Return None if the frames come as files."""
+    """Return the job's video device or source of raw frames, or None if the frames come as files."""
     path = job.paths[0]
     if not (job.size or any(path == STANDARD_INPUT or path.is_char_device() for path in job.paths)):
         return None
@@ -103,7 +103,7 @@ def _camera(job: StreamJob) -> Camera | None:
 
 
 def _deciding_options(job: StreamJob, camera: Camera | None) -> dict[str, str]:
-    """A run may add to an earlier one's output only if these are the same."""
+    """Return the options that must be the same for a run to add to an earlier one's output."""
     config, clock = job.config, job.config.clock
     values = {
         **{
@@ -127,7 +127,10 @@ def _folders(job: StreamJob) -> list[Path]:
 
 
 def _follows(job: StreamJob, ledger: Ledger | None) -> bool:
-    """Scripts count on a run over finished files to end, so it waits only where that is plainly meant."""
+    """Return whether to wait for more files.
+
+    Scripts count on a run over finished files to end, so it waits only where that is plainly meant.
+    """
     folders, follows = _folders(job), job.follow
     if follows is None:
         is_empty = folders == job.paths and not any(any(scan(path, recursive=True)) for path in folders)

@@ -13,13 +13,13 @@ from .progress import Progress
 from .recorder import Recorder
 
 Inbox = Channel[Record]
-#: Seconds that a thread waits before it looks up, and that finished rows may wait for others.
+# The seconds between a waiting thread's checks, and the longest that finished rows wait to be flushed.
 _BEAT = 0.1
 
 
 @dataclass(frozen=True)
 class Source:
-    """`feed` runs in its own thread, until it is done or the inbox is closed.
+    """A source of records, whose `feed` runs in its own thread until it is done or the inbox is closed.
 
     Frames that are `fleeting` cannot be read again, so those that have come are finished after Ctrl-C.
     """
@@ -72,7 +72,7 @@ def run_in_threads(
         return finished.closed or bool(interruption.status and not source.fleeting)
 
     def waiting() -> Iterator[Record]:
-        """It ends when none is waiting, or the FPGA's read-ahead would hold rows back."""
+        """Yield records only while some are waiting, or the FPGA's read-ahead would hold rows back."""
         for record in inbox.take():
             yield record
             if stopping():

@@ -23,7 +23,7 @@ from .threads import Inbox, feed_all
 #: read; and before it is read in spite of signs that it is unfinished.
 SETTLE, REPORT_AFTER, PATIENCE = 0.2, 5, 30
 _LEAST_PAUSE = 0.1
-#: The share of the time that may go to looking through a large folder.
+# The share of the time that may go to scanning a large folder.
 _LOOKING_SHARE = 0.1
 
 
@@ -124,7 +124,10 @@ class FileSource:
                     yield os.fspath(file).removeprefix(f".{os.sep}"), file.stat()
 
     def _check_presence(self, given: Path) -> None:
-        """A followed file may come and go as the camera replaces it, but a folder should stay."""
+        """Report when a followed folder vanishes or returns.
+
+        A file may come and go as the camera replaces it.
+        """
         if given not in self._folders:
             return
         # A folder that is deleted while it is the current one still seems to exist, but has no links.
@@ -159,7 +162,7 @@ class FileSource:
 
         problems: list[SkySieveError] = []
         records = self._memory.new_records(part, sighting.version, problems.append)
-        # If it has changed, the next look finds it again.
+        # If the file has changed, the next scan finds it again.
         if not (unchanged() and feed_all(inbox, takewhile(unchanged, records)) and unchanged()):
             return
         if problems:

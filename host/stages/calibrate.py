@@ -33,7 +33,7 @@ def open_dark(dark: ArrayLike | Path | None) -> Dark | None:
 
 
 def _mean_frame(path: Path) -> NDArray[Any]:
-    """A dark may be a cube or a video of several."""
+    """Return the mean of a dark's frames, as it may be a cube or a video."""
     frames = read_frames(path)
     total, count = next(frames).image, 1
     for frame in frames:

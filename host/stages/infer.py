@@ -21,7 +21,7 @@ def estimate_mode(
         record.mode_estimate = watch.estimate(record.pixels) if watch else None
         record.detections.stars = mode = record.mode_estimate.stars.mode if record.mode_estimate else given
         if watch and not models.choose(mode):
-            watch.forget()  # with no model to run, there is time to look at every frame's stars
+            watch.forget()  # with no model to run, there is time to count every frame's stars
         yield record
 
 
@@ -32,7 +32,7 @@ def infer(records: Iterator[Record], models: ModelSet) -> Iterator[Record]:
         return finds
 
     for finds, run in groupby(records, chosen):
-        # The first model may read ahead. The others then take each frame as that one gives it.
+        # The first model may read ahead. The others then search each frame as it comes out of the first.
         ready = models.ready(finds)
         for record in _search(run, ready[0]) if ready else run:
             for model in ready[1:]:

@@ -13,7 +13,7 @@ from ..tracking.sequences import Camera, Mount, Move, camera_of
 #: A live camera has stopped once it is silent for this many of its intervals, and this many seconds.
 MISSED_FRAMES, LEAST_WAIT = 5, 20
 
-#: A record, after its number in the order of arrival.
+# A held record, with its number in the order of arrival.
 _Held = tuple[int, Record]
 
 
@@ -26,7 +26,7 @@ class _Sequence:
 
 
 class Link:
-    """It holds four frames of each camera back, with no pixels unless it is to `keep_pixels`."""
+    """The link stage. It holds back 4 frames of each camera, without their pixels unless `keep_pixels`."""
 
     def __init__(self, first_track: int, *, keep_pixels: bool) -> None:
         self._keep_pixels, self._arrivals = keep_pixels, count()
@@ -40,7 +40,7 @@ class Link:
                 yield from self.release()
 
     def release(self, *, only_silent: bool = False) -> Iterator[Record]:
-        """End each camera's sequence, or only those of live cameras that have stopped, and yield its frames."""
+        """End every camera's sequence, or only those of stopped live cameras, and yield the frames."""
         now = time.monotonic()
         ended = [
             camera

@@ -1,4 +1,4 @@
-"""The stages that make a frame's WCS true for its own instant, and give each row its time and place."""
+"""The stages that adapt a frame's WCS to its own instant, and give each row its time and sky position."""
 
 import math
 from collections.abc import Callable, Iterator

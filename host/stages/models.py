@@ -38,7 +38,7 @@ def open_finder(model: str | Path | Bundle | None, **options: Any) -> Finder:
 
 @dataclass(frozen=True)
 class Model:
-    """An open finder, and the threshold that it has when nothing changes it."""
+    """An open finder, and its model's default threshold."""
 
     finder: Finder
     default_threshold: float
@@ -74,9 +74,10 @@ def _open(config: Config) -> Model:
 
 
 class ModelSet:
-    """Models that are all `loaded` at once. `finds` are the kinds of object that it has a model for.
+    """A set of models that are all `loaded` at once.
 
-    `hashes` has the start of each model's hash by its name, and `classes` are a box model's.
+    `finds` are the kinds of object that it has a model for. `hashes` has the start of each model's hash by
+    its name, and `classes` are a box model's.
     """
 
     def __init__(self, loaded: list[Model]) -> None:
@@ -117,7 +118,7 @@ class ModelSet:
 
 
 class BoardModelSet(ModelSet):
-    """The fabric holds one build, so this loads the one that suits the tracking mode."""
+    """A board's models. The fabric holds one build, so it loads the one that suits the tracking mode."""
 
     def __init__(self, builds: dict[Finds, BuiltBundle], config: Config) -> None:
         self._builds, self._config, self._chosen = builds, config, next(iter(builds))
@@ -173,7 +174,7 @@ def _sky_builds() -> dict[Finds, BuiltBundle]:
         if build.board == builds[0].board:
             bundle = BuiltBundle.read(build)
             bundles.setdefault(Finds(bundle.picker.finds), bundle)
-    # Someone who stands in the build of a box model is not looking at the sky.
+    # Someone who runs in a box model's build folder is not searching the sky.
     if next(iter(bundles), None) is Finds.BOXES and builds[0].path == Path.cwd().resolve():
         return {}
     return {finds: bundle for finds, bundle in bundles.items() if finds in DEFAULT_MODELS}

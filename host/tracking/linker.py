@@ -26,16 +26,17 @@ WINDOW = 5
 LONE_SNR = 10
 #: What moves less than this over a tracklet, in pixels, is at rest.
 _REST = 1.5
-#: Noise on a faint star's trail peaks at another place along it in each frame.
+# How far a faint star's detection may slip along its trail, in pixels, as the noise peaks elsewhere in each
+# frame.
 _STAR_SLIP = 7.0
-#: A gap is this many times the usual interval between frames. In seconds, it is also over the first of
-#: these, and any interval over the second is one.
+# An interval is a gap if it is over _GAP_INTERVALS times the usual one and over _LEAST_GAP seconds, or if it
+# is over CERTAIN_GAP seconds.
 _GAP_INTERVALS, _LEAST_GAP, CERTAIN_GAP = 4.5, 10, 480
 
 
 @dataclass(eq=False)
 class _Track:
-    """One with a `flag` holds a hot pixel's or a faint star's detections, so that no other takes them."""
+    """A track. One with a `flag` holds a hot pixel's or a faint star's detections, so no other takes them."""
 
     flag: Flag | None
     number: int | None = None
@@ -43,9 +44,10 @@ class _Track:
 
 @dataclass(eq=False)
 class _Held(Generic[Key]):
-    """`rows` are the indices, in `detections`, of each kind's `sightings`.
+    """A frame that the linker is holding back.
 
-    `shifts` say how far each reference moved since the frame before.
+    `rows` are the indices, in `detections`, of each kind's `sightings`. `shifts` say how far each reference
+    (sensor, stars or formation) moved since the frame before.
     """
 
     key: Key
@@ -65,7 +67,10 @@ _Member = tuple[_Held, int]
 
 @dataclass(frozen=True)
 class _Tracklet:
-    """`star_drift` is how far the stars moved from its first frame to its last, if that is known."""
+    """Detections in a few frames that fit one steady motion.
+
+    `star_drift` is how far the stars moved from its first frame to its last, if that is known.
+    """
 
     evidence: float
     members: tuple[_Member, ...]
@@ -81,7 +86,7 @@ class _Tracklet:
             return Flag.STAR
         if np.abs(places - places.mean()).max() > _REST:
             return None
-        # A streak that stays where it is has not moved as it must have done to trail.
+        # A real streak is made by motion, so it cannot stay in one place.
         if detections[0].kind == Kind.STREAK:
             return Flag.STATIONARY
         shapes = np.array([frame.shapes[row] for frame, row in self.members])
@@ -89,7 +94,7 @@ class _Tracklet:
 
 
 class Linker(Generic[Key]):
-    """Give it one camera's frames in time order. It holds four back, and returns each once, in order.
+    """Links one camera's frames, given in time order. It holds 4 back, and returns each once, in order.
 
     `time` is in seconds from any origin. Give None for a frame that has none. Where times are missing or
     repeat, the frames are taken to come at even steps, in the order given. If the time goes backwards or
@@ -147,13 +152,16 @@ class Linker(Generic[Key]):
         return settled
 
     def finish(self) -> list[tuple[Key, Detections]]:
-        """The frames still held. A frame added after this starts a new sequence."""
+        """Return the frames that are still held. A frame added after this starts a new sequence."""
         searched = len(self._frames) >= LEAST_MEMBERS
         self._stars = None
         return [self._settle(searched) for _ in range(len(self._frames))]
 
     def _settle(self, searched: bool) -> tuple[Key, Detections]:
-        """Later tracklets take part in the choice, but only the oldest frame's tracks become final."""
+        """Release the oldest frame.
+
+        Later tracklets take part in the choice, but only its tracks become final.
+        """
         frame = self._frames.popleft()
         chosen = _choose(self._tracklets, self._tracks)
         final = {*self._tracks.values(), *(track for (owner, _), track in chosen.items() if owner is frame)}
@@ -199,7 +207,7 @@ def _new_frame(
 
 
 def _tracklets_over(frames: list[_Held]) -> Iterator[_Tracklet]:
-    """Those from the first of these frames to the last, as seen from each reference that holds over them."""
+    """Yield the tracklets from the first frame to the last, relative to each reference known in them all."""
     times = np.array([frame.time for frame in frames], float)
     if _is_gap(np.diff(times), 0):  # a sequence's first interval had no others to be judged by
         return
@@ -233,7 +241,10 @@ def _offsets(frames: list[_Held], reference: str) -> Positions | None:
 
 
 def _choose(tracklets: list[_Tracklet], settled: dict[_Member, _Track]) -> dict[_Member, _Track]:
-    """The best tracklets first. Each starts a track, or extends the one that it shares two members with."""
+    """Return each detection's track, taking the best tracklets first.
+
+    Each starts a track, or extends the one that it shares at least 2 members with.
+    """
     tracks = dict(settled)
     taken = {(frame, track) for (frame, _), track in tracks.items()}
     for tracklet in sorted(tracklets, key=lambda some: -some.evidence):

@@ -19,9 +19,9 @@ from ..io.headers.participants import Participants
 Camera = tuple[object, ...]
 
 _CAMERA_CARDS = ("TELESCOP", "INSTRUME", "CAMERAID", "CAMID", "DETECTOR", "CCDNUM", "CCD-ID", "CHIP")
-#: Without a WCS the field's size is not known. These are in degrees, and a mount's cards are coarse.
+# In degrees: the field assumed without a WCS, and the jitter allowed in a mount's coarse cards.
 _USUAL_FIELD, _MOUNT_STEADINESS = 1.0, 0.05
-#: A WCS shows a mount as steady within this many pixels.
+# A mount is steady if its WCS moves by no more than this many pixels.
 _STEADINESS = 12
 #: A mount that follows a satellite changes its step by up to this share from one frame to the next.
 _ACCELERATION = 0.3
@@ -30,7 +30,11 @@ _LONGEST_FOLLOWING = 30
 
 
 def camera_of(path: Path, header: Header, *, timed: bool) -> Camera:
-    """With no times, there is no telling how a stack of frames follows on from the file before it."""
+    """Return a key that is equal for the frames of one camera.
+
+    A stack of frames with no times gets a key of its own, as nothing tells how it follows on from the file
+    before it.
+    """
     cards = header.cards
     names = tuple(card.text for card in filter(None, map(cards.get, _CAMERA_CARDS)))
     return path if header.stacked and not timed else path.parent, timed, header.sensor, header.shape, names
@@ -41,7 +45,10 @@ def target_of(participants: Participants) -> object:
 
 
 class Move(Enum):
-    """After a `NUDGE`, the fields overlap but a place on the sensor is no longer the same place."""
+    """How the mount moved between frames.
+
+    After a `NUDGE`, the fields overlap but are shifted on the sensor.
+    """
 
     STEADY = auto()
     NUDGE = auto()
@@ -50,7 +57,7 @@ class Move(Enum):
 
 @dataclass(frozen=True)
 class _Pointing:
-    """`direction` is a unit vector. `field` and `steadiness` are in radians."""
+    """Where a frame points. `direction` is a unit vector, and `field` and `steadiness` are in radians."""
 
     direction: Floats
     field: float
@@ -59,7 +66,7 @@ class _Pointing:
 
 
 class Mount:
-    """Give it the header of each of one camera's frames, in order."""
+    """Classifies a mount's moves from the headers of one camera's frames, which must come in order."""
 
     def __init__(self) -> None:
         self._target: tuple[object, ...] | None = None
@@ -121,7 +128,7 @@ def _mount_place(cards: Cards) -> tuple[float, float] | None:
 
 
 def _degrees(card: Card, *, is_ra: bool) -> float | None:
-    """An RA is in hours if it has minutes, or if its comment says so."""
+    """Return a card's angle in degrees. An RA is read as hours if it has minutes, or its comment says so."""
     if card.number is not None:
         return card.number * (15 if is_ra and re.search(r"(?i)\bh(ours?|rs?)?\b", card.comment) else 1)
     parts = re.findall(r"\d+(?:\.\d*)?", card.text)

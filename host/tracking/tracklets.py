@@ -13,11 +13,11 @@ from ..imaging.geometry import Floats, Indices, Positions, pairs_between
 
 LEAST_MEMBERS = 3
 LEAST_EVIDENCE = 8.5
-#: Each detection is tried with about this many in another frame, so the work grows only as their number.
+# Each detection is tried with about this many in another frame, so the work grows only linearly.
 _PARTNERS = 32
-#: How far a detection may lie from its tracklet, in pixels. Confident ones are few, so they can be given room.
+# How far a detection may lie from its tracklet, in pixels. Confident ones are few, so they get more room.
 _GATE, _CONFIDENT_GATE = 2.0, 12.0
-#: A streak's middle is less certain along it, by up to this much where the frame's edge cuts it.
+# A streak's middle is less certain along it, by up to this many pixels where the frame's edge cuts it.
 _LONGEST_SLIP = 32.0
 _MOST_TURN = 0.2  # radians
 _POSITION_ERROR, _TURN_ERROR = 0.7, 0.03
@@ -47,7 +47,7 @@ class Sightings:
 def find_tracklets(
     frames: list[Sightings], times: Floats, offsets: Positions
 ) -> Iterator[tuple[Indices, Floats]]:
-    """Those that start in the first frame and end in the last, once each frame's offset is taken out.
+    """Yield the tracklets from the first frame to the last, once each frame's offset is subtracted.
 
     It yields rows of each frame's member, or -1, with their evidence.
     """
@@ -55,7 +55,7 @@ def find_tracklets(
     places = [frame.places - offset for frame, offset in zip(frames, offsets, strict=True)]
     yield _search(frames, places, [np.arange(len(some)) for some in places], shares, _GATE)
     if max(frame.rivals.max(initial=0) for frame in frames) > 2 * _BETTER_DENSITY:
-        # In a crowd, the partners are all close by. The better ones get to look further.
+        # In a crowded frame all the partners are close by, so the better detections get a wider search.
         better = [np.flatnonzero(frame.rivals < _BETTER_DENSITY) for frame in frames]
         yield _search(frames, places, better, shares, _GATE)
     yield _search(
@@ -101,7 +101,7 @@ def _search(
 
 
 def _partners(some: Positions, others: Positions) -> tuple[Indices, Indices]:
-    """All pairs up to the greatest distance that keeps their number in bounds."""
+    """Return the index pairs within the greatest distance that keeps their number in bounds."""
     places = np.append(some, others)
     if not (len(some) and len(others)):
         return np.zeros(0, np.intp), np.zeros(0, np.intp)
@@ -116,7 +116,7 @@ def _partners(some: Positions, others: Positions) -> tuple[Indices, Indices]:
 
 
 def _turns(spans: Positions, others: Positions) -> Floats:
-    """The angle between streaks, whichever way they are drawn. Points have none."""
+    """Return the angle between streaks in radians, whichever way they are drawn. It is 0 for points."""
     return np.where(spans == 0, 0, np.abs(np.angle((spans * others.conj()) ** 2)) / 2)
 
 

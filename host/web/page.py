@@ -1,4 +1,4 @@
-"""`--serve`: a web page with the latest frame and the counts. It can only be read."""
+"""`--serve`: a read-only web page with the latest frame and the counts."""
 
 import ipaddress
 import json
@@ -24,7 +24,7 @@ _ROWS_SHOWN = 20
 
 
 class Page:
-    """A picture is drawn only when a browser asks for it, so an unwatched page costs nothing."""
+    """A run's web page. A picture is drawn only when a browser asks, so an unwatched page costs nothing."""
 
     def __init__(
         self,
@@ -57,7 +57,7 @@ class Page:
         self._server.server_close()
 
     def answer(self, path: str) -> tuple[str, bytes] | None:
-        """The content's type, and the content."""
+        """Return the content type and the content at this URL path, or None if there is none."""
         if path == "/":
             return "text/html; charset=utf-8", (files(__package__) / "page.html").read_bytes()
         if path == "/status.json":

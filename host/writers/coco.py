@@ -8,7 +8,10 @@ from .format import Format
 
 
 class Coco(Format):
-    """Categories count from 1, in the model's order. An image's id is its stem, as a number if it is one."""
+    """The COCO results format.
+
+    Categories count from 1, in the model's order. An image's id is its file's stem, as a number if it is one.
+    """
 
     def __init__(self, classes: Sequence[str]) -> None:
         self._classes, self._separator = classes, "\n"

@@ -7,7 +7,10 @@ from ..record import Record
 
 
 class Format(ABC):
-    """A file is the heading, each frame's lines and the ending. One with no ending can be added to later."""
+    """An output format: a heading, each frame's lines and an ending.
+
+    A file with no ending can be added to later.
+    """
 
     #: Whether a file with no rows is of any use.
     may_be_empty = True
@@ -20,11 +23,11 @@ class Format(ABC):
 
     @abstractmethod
     def lines(self, record: Record) -> str:
-        """Raises SkySieveError if this frame cannot be written in this format."""
+        """Return the text of one frame's rows. Raises SkySieveError if this format cannot hold them."""
 
     def ending(self) -> str:
         return ""
 
     def remarks(self, record: Record) -> list[str]:
-        """What the user should know of how this frame was written."""
+        """Return what the user should know about how this frame was written."""
         return []

@@ -9,14 +9,14 @@ from .observations import Observation, ObservationFormat
 
 _NO_STATION, _NO_NUMBER, _NO_DESIGNATOR = 9999, 99999, "99 999UNK"
 _FIRST_UNKNOWN = 90000
-#: Seconds. About what a computer's clock and a camera's latency leave.
+# The default time error in seconds: about what a computer's clock and a camera's latency leave.
 _USUAL_TIME_ERROR = 0.1
 _ANGLE_STEP = 0.6  # arcseconds: the last digit of a declination
 _LARGEST_NUMBER = 339_999
 
 
 class Iod(ObservationFormat):
-    """`time_error` is in seconds and `position_error` in arcseconds."""
+    """The IOD format. `time_error` is in seconds and `position_error` in arcseconds."""
 
     title = "IOD"
 
@@ -72,7 +72,7 @@ def _five_places(number: int) -> str:
 
 
 def _uncertainty(value: float) -> str:
-    """MX, for M × 10^(X − 8), rounded up."""
+    """Return IOD's uncertainty code MX, which means M × 10^(X − 8), rounded up."""
     codes = ((digit, power) for power in range(10) for digit in range(1, 10))
     fitting = (
         f"{digit}{power}" for digit, power in codes if digit * 10.0 ** (power - 8) >= value * (1 - 1e-6)

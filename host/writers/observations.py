@@ -18,7 +18,10 @@ class Observation:
 
 
 class ObservationFormat(Format):
-    """`given` is what the user said of the site and the object, which goes before the header."""
+    """A format for observations.
+
+    `given` is what the user said of the site and the object, which overrides the header.
+    """
 
     may_be_empty = False
     title: str
@@ -67,5 +70,8 @@ class ObservationFormat(Format):
 
 
 def _satellites(record: Record) -> list[Row]:
-    """What is flagged is never sent to others, even if the tables list it."""
+    """Return the rows that have no flag.
+
+    Flagged ones are never sent to others, even if the tables list them.
+    """
     return [row for row in record.rows if not row.found.flags]

@@ -20,9 +20,10 @@ _MARK, _RADIUS = (60, 255, 90), 8
 def marked_png(
     frame: Frame, detections: Iterable[Detection], *, colour: bool = False, longest: int | None = None
 ) -> bytes:
-    """Row 0 is at the top. It is pixel for pixel, unless a side would be over `longest`.
+    """Return a PNG of the frame with its detections marked, and row 0 at the top.
 
-    The sky is stretched to show its noise. An overhead image is shown as it is, in `colour`.
+    It is full size, unless a side would be over `longest` pixels. The sky is stretched to show its noise. An
+    overhead image is shown as it is, in `colour`.
     """
     shrink = math.ceil(max(frame.header.shape) / longest) if longest else 1
     picture = Image.fromarray(to_rgb(frame.image) if colour else _stretched(frame.pixels))
@@ -62,7 +63,7 @@ def _stretched(pixels: NDArray[np.uint16]) -> NDArray[np.uint8]:
 
 
 def _mark(pen: ImageDraw.ImageDraw, found: Detection, shrink: int) -> None:
-    """Each mark goes round its object, so as not to hide it."""
+    """Draw a mark around one object, so as not to hide it."""
     numbers = (found.x, found.y, found.x1, found.y1, found.x2, found.y2)
     x, y, *corners = (_shrunk(number, shrink) for number in numbers if number is not None)
     if not corners:

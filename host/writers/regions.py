@@ -39,5 +39,5 @@ def _label(found: Detection) -> str:
 
 
 def _plain(text: str) -> str:
-    """Without what could end the text or start a command, for DS9's parser or its Tcl."""
+    """Replace the characters that could end the text or start a command in DS9's parser or its Tcl."""
     return re.sub(r"[^\w ./:+-]", "_", text)

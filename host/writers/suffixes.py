@@ -1,4 +1,4 @@
-"""Which format a file's name asks for."""
+"""Chooses the output format from a file's suffix."""
 
 from collections.abc import Callable, Sequence
 

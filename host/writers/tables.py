@@ -17,7 +17,7 @@ Value = str | int | float | bool | None
 
 
 class Column(NamedTuple):
-    """`datatype` and `unit` are as ECSV names them. `spec` formats a float."""
+    """A column of the table. `datatype` and `unit` are as ECSV names them, and `spec` formats a float."""
 
     name: str
     datatype: str
@@ -56,7 +56,7 @@ COLUMNS = (
 
 
 def _values(record: Record) -> Iterator[list[Value]]:
-    """Each row, in the order of COLUMNS."""
+    """Yield each row's values, in the order of COLUMNS."""
     for row in record.rows:
         found = row.found
         place, *ends = (place or (None, None) for place in (row.place, *row.ends))
@@ -71,7 +71,10 @@ def _values(record: Record) -> Iterator[list[Value]]:
 
 
 class Table(Format):
-    """A table that is added to keeps the columns that it has, which may be fewer than today's."""
+    """A table format.
+
+    When it adds to a file, it keeps that file's columns, which may be fewer than COLUMNS.
+    """
 
     columns: Sequence[Column] = COLUMNS
 
@@ -116,7 +119,7 @@ def _lines_after_comments(path: Path) -> Iterator[str]:
 
 
 class Ecsv(Csv):
-    """Follows astropy's APE 6."""
+    """The ECSV format, as astropy's APE 6 defines it."""
 
     def heading(self) -> str:
         columns = (
@@ -143,7 +146,7 @@ class JsonLines(Table):
 
 
 def named_rows(record: Record, columns: Sequence[Column] = COLUMNS) -> Iterator[dict[str, Value]]:
-    """Each row by its columns' names, rounded as in CSV."""
+    """Yield each row as a dict by column name, rounded as in CSV."""
     for values in _values(record):
         yield {
             column.name: float(format(value, column.spec)) if column.spec and value is not None else value

@@ -16,7 +16,10 @@ _UNKNOWN = "UNKNOWN"
 
 
 class Tdm(ObservationFormat):
-    """A segment for each object. If it may `gather`, a track's observations share one, in the ending."""
+    """The TDM format, with a segment for each observation.
+
+    With `gather`, each track's observations share one segment, which is written in the ending.
+    """
 
     title = "TDM"
 
@@ -91,13 +94,16 @@ def _segment(track: list[tuple[str, Observation]]) -> str:
 
 
 def _identity(participants: Participants) -> int | str | None:
-    """A name with no letter, such as an asteroid's 433, would be read as a catalogue number."""
+    """Return the object's catalogue number, name or designator.
+
+    A name with no letter, such as an asteroid's 433, is skipped, as it would be read as a catalogue number.
+    """
     name = participants.name if re.search(r"[^\W\d_]", participants.name or "") else None
     return participants.number or name or participants.designator
 
 
 def _error_comment(observations: list[Observation]) -> list[str]:
-    """TDM 2.0 has no keyword for an error."""
+    """Return a comment line with the largest position errors, as TDM 2.0 has no keyword for them."""
     errors = [
         np.multiply([row.found.along_error, row.found.across_error], row.pixel_deg * 3600)
         for row in (seen.row for seen in observations)
@@ -112,10 +118,10 @@ def _site(participants: Participants) -> str:
 
 
 def _value(text: str) -> str:
-    """Readers take square brackets for a unit."""
+    """Replace square brackets, which readers take for a unit."""
     return text.replace("[", "(").replace("]", ")")
 
 
 def _lines(*lines: str) -> str:
-    """The standard allows only printable ASCII."""
+    """Join lines, cut to the longest length and to the printable ASCII that the standard allows."""
     return "".join(re.sub(r"[^ -~]", "?", line)[:_LONGEST_LINE].rstrip() + "\n" for line in lines)

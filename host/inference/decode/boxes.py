@@ -1,4 +1,4 @@
-"""From events to boxes. Every cell on an object votes for its box, and the best one speaks for them all."""
+"""Decodes events into boxes. Every cell on an object votes for its box, and the votes are merged."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -14,7 +14,7 @@ from ..reference.colour import pack_colour
 
 #: A vote is a row of x, y, score, width, height and class index.
 SCORE, KIND = 2, 5
-#: Of the resampled image's pixels. It bounds how many votes one box can be compared with.
+# A box's longest side, in pixels of the resampled image. It bounds how many votes one box is compared with.
 MAX_SIDE = 256
 #: A vote counts towards a box if it has this share of the box's score.
 VOTING_SHARE = 0.5
@@ -46,7 +46,7 @@ class BoxDecoder:
 def box_detections(
     votes: Floats, classes: Sequence[str], shape: tuple[int, ...], scale: float, threshold: float
 ) -> list[Detection]:
-    """From votes in the resampled image, to boxes within the original one of this `shape`. Best first."""
+    """Return the boxes in the original image of this `shape`, best first, from votes in the resampled one."""
     boxes = merge_votes(votes)
     boxes = boxes[boxes[:, SCORE] >= threshold]
     edges = rescale(_edges(boxes), 1 / scale).clip(-0.5, np.tile(shape[1::-1], 2) - 0.5)
@@ -73,7 +73,7 @@ def merge_votes(votes: Floats) -> Floats:
 
 
 def overlaps(first: NDArray[Any], second: NDArray[Any]) -> Floats:
-    """Intersection over union, of boxes with x1, y1, x2 and y2 on their last axis."""
+    """Return the intersection over union of boxes that have x1, y1, x2 and y2 on their last axis."""
     sides = np.minimum(first[..., 2:], second[..., 2:]) - np.maximum(first[..., :2], second[..., :2])
     shared = sides[..., 0].clip(min=0) * sides[..., 1].clip(min=0)
     return np.asarray(shared / np.maximum(areas(first) + areas(second) - shared, np.finfo(np.float32).tiny))
@@ -88,7 +88,7 @@ def _edges(votes: Floats) -> Floats:
 
 
 def _covered_pairs(votes: Floats) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Each vote with each later one that has its centre in the first's box, and overlaps it enough.
+    """Return the index pairs in which a later vote is centred in an earlier one's box and overlaps it enough.
 
     Sorted by band of rows and then by x, the centres in a box are one run of each band that it crosses.
     """

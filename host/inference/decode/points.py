@@ -1,4 +1,4 @@
-"""From events to points: rows of x, y and score."""
+"""Decodes events into points, as rows of x, y and score."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray

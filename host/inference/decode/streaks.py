@@ -1,4 +1,4 @@
-"""From events to streaks. Each event is a piece of a trail, and one trail becomes one row."""
+"""Decodes events into streaks. Each event is a piece of a trail, and each trail becomes one detection."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,14 +12,16 @@ from ..events import Floats, read_events
 
 #: How far along its trail a piece reaches each way, in cells.
 PIECE_REACH = 1.5
-#: Of the pieces that trails are made from. It is fixed, so that the threshold changes no trail's ends.
+# The least score of a piece that trails are made from. It is fixed, so that the threshold changes no trail's
+# ends.
 _LEAST_PIECE_SCORE = 0.15
-#: A trail that ends this close to the frame's edge, in pixels, is taken to leave it; a long one from further.
+# A trail that ends near the frame's edge is taken to leave it. These are trail lengths, and the distances
+# from the edge that count as near at those lengths, in pixels.
 _EDGE_BY_LENGTH = (0, 400), (4.0, 14.0)
-#: A piece has a say in where its trail ends if it has this share of the best one's weight, and reaches
-#: to within this many pixels of the furthest that has.
+# A piece votes on where its trail ends if it has this share of the best piece's weight, and reaches to within
+# this many pixels of the furthest such piece.
 _CONFIDENT_SHARE, _END_WINDOW = 0.6, 8.0
-#: A trail's score is the mean of its pieces', with one of this weight that scores nothing.
+# A trail's score is the weighted mean of its pieces' scores and of a score of 0 with this weight.
 _DOUBT = 1.5
 _ECHO_DISTANCE, _ECHO_SHARE = 4.0, 0.6
 #: Diffraction spikes cross this near their middles, in pixels, and their lengths are within this factor.
@@ -37,7 +39,7 @@ class StreakDecoder:
         return _LEAST_PIECE_SCORE
 
     def rows(self, events: NDArray[np.void]) -> Floats:
-        """Each piece's middle, its score, and the step from its middle to an end."""
+        """Return a row for each piece: its middle, its score, and the step from its middle to an end."""
         x, y, score, (dx, dy, cosine, sine, share) = read_events(events, self._picker, self._stride)
         angle, half = np.arctan2(sine, cosine) / 2, share.clip(0.2, 1) * PIECE_REACH * self._stride
         return np.column_stack(
@@ -69,7 +71,7 @@ def _largest(values: Floats, owners: Indices, count: int) -> Floats:
 
 
 def _reaches(lines: Lines, pieces: Lines, owners: Indices) -> Floats:
-    """How far each line runs from its centre, back and forth, by a vote of its outermost confident pieces."""
+    """Return how far each line runs each way from its centre, by a vote of its outer confident pieces."""
     count = len(lines.weight)
     along = ((pieces.ends - lines.centre[owners]) / lines.direction[owners]).real
     confident = pieces.weight >= _CONFIDENT_SHARE * _largest(pieces.weight, owners, count)[owners]
@@ -85,7 +87,7 @@ def _reaches(lines: Lines, pieces: Lines, owners: Indices) -> Floats:
 def _within_frame(
     lines: Lines, reaches: Floats, shape: tuple[int, ...]
 ) -> tuple[Positions, NDArray[np.bool_]]:
-    """The two ends, with any near the frame's edge moved onto it, and whether one was."""
+    """Return each line's ends, with any near the frame's edge moved onto it, and whether one was moved."""
     centres = clip_to_frame(lines.centre, shape)
     limits = frame_crossings(centres, lines.direction, shape).T
     leaves = (limits - reaches) * [[-1], [1]] < np.interp(lines.length, *_EDGE_BY_LENGTH)
@@ -93,7 +95,7 @@ def _within_frame(
 
 
 def _are_echoes(lines: Lines, pieces: Lines, owners: Indices) -> NDArray[np.bool_]:
-    """Which lines lie mostly on a heavier one: the flanks of a wide trail, and strays where trails cross."""
+    """Return which lines lie mostly on a heavier one: a wide trail's flanks, or strays at a crossing."""
     first, second = close_pairs(pieces.centre, _ECHO_DISTANCE)
     weights = lines.weight[owners]
     covered = np.zeros(len(owners), bool)

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 
 def pack_blocks(codes: NDArray[Any], block: int) -> NDArray[Any]:
-    """Rows × columns (× colours) to channels × rows/block × columns/block.
+    """Rearrange rows × columns (× colours) into channels × rows/block × columns/block.
 
     Colour c of pixel (dy, dx) is channel (dy * block + dx) * colours + c.
     """

@@ -18,10 +18,10 @@ Ints = NDArray[np.int32]
 GROUP = 8  # pixels averaged into one sample of a row
 COARSE_SAMPLES = 32
 FINE_SAMPLES = 64
-OCTAVE = 2048  # of a tracked spread's logarithm, which is 0 at half a count
+OCTAVE = 2048  # the units of a tracked spread's logarithm in one octave; it is 0 at half a count
 FIRST_LOG_SPREAD = 2 * OCTAVE
 MAX_LOG_SPREAD = 14 * OCTAVE
-GUARD_ROWS = 16  # from a row back to the two that say how bright a band there can be
+GUARD_ROWS = 16  # a row's level is limited by those of the 2 rows that start this far back
 
 
 def condition(tile: Tile, settings: ConditionerSettings) -> NDArray[np.int8]:
@@ -79,7 +79,10 @@ def _condition(
 
 @numba.njit(cache=True, nogil=True)
 def _row_level(values: Ints, most_samples: int, means: Ints) -> int:
-    """A quantile of the means of evenly spaced groups: a little under the median, as stars only add light."""
+    """Return a row's background level, as the 3/8 quantile of the means of evenly spaced groups.
+
+    That is a little under the median, as stars only add light.
+    """
     groups = len(values) // GROUP
     stride = -(-groups // most_samples)
     samples = -(-groups // stride)

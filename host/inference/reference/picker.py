@@ -1,4 +1,4 @@
-"""The picker: a network's output to events. The reference for the pickers and chooser in hw/rtl."""
+"""The picker turns a network's output into events. This is the reference for hw/rtl's pickers and chooser."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +28,6 @@ def pick(outputs: NDArray[np.integer], threshold: int, picker: PickerSettings) -
 
 
 def choose_class(outputs: NDArray[np.integer], biases: tuple[int, ...]) -> NDArray[np.integer]:
-    """A logit for each class and then the box, to the best logit, the box, and the first class with it."""
+    """Reduce class logits and a box to the best logit, the box, and the first class with that logit."""
     logits = outputs[: len(biases)] + np.array(biases).reshape(-1, 1, 1)
     return np.stack([logits.max(axis=0), *outputs[len(biases) :], logits.argmax(axis=0)])

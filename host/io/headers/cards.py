@@ -11,7 +11,7 @@ _NUMBER = r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eEdD][-+]?\d+)?"
 
 @dataclass(frozen=True)
 class Card:
-    """`text` is the value without quotes or padding, and is never empty."""
+    """One header card. `text` is its value without quotes or padding, and is never empty."""
 
     name: str
     text: str
@@ -27,7 +27,7 @@ class Card:
 
     @property
     def quantity(self) -> tuple[float | None, str]:
-        """The number that the value starts with, which may have a decimal comma, and what follows it."""
+        """Return the value's leading number, which may have a decimal comma, and the text after it."""
         if not (match := re.match(_NUMBER, self.text)):
             return None, self.text
         number = float(match[0].lower().replace(",", ".").replace("d", "e"))
@@ -46,7 +46,7 @@ def first_card(cards: Cards, *names: str) -> Card | None:
 
 
 class FitsCards(Mapping[str, Card]):
-    """An astropy header. Only the cards asked for are parsed, so that one broken card harms no other."""
+    """The cards of an astropy header. Only those asked for are parsed, so one broken card harms no other."""
 
     def __init__(self, header: Any) -> None:
         self.header = header
@@ -70,7 +70,7 @@ def parse_card(card: Any) -> Card:
     try:
         value, comment = card.value, card.comment
     except fits.VerifyError:
-        # Such as an unquoted date or decimal comma. `card.image` would try to mend it first.
+        # The value may be an unquoted date or have a decimal comma. `card.image` would try to fix it first.
         value, comment, *_ = *re.split(r"\s/", card._image.partition("=")[2], maxsplit=1), ""
         value = value.strip(" '\"")
     return Card(
@@ -81,7 +81,7 @@ def parse_card(card: Any) -> Card:
 
 
 def cards_in_text(text: str) -> FitsCards:
-    """A header kept as text, with a card on each line or every 80 characters."""
+    """Parse a header that is kept as text, with a card on each line or every 80 characters."""
     from astropy.io import fits
 
     lines = (line[start : start + 80] for line in text.splitlines() for start in range(0, len(line), 80))

@@ -1,4 +1,4 @@
-"""Dates and times of day, in the forms that cameras write. What can be read in two ways gives both."""
+"""Parses dates and times of day in the forms that cameras write. An ambiguous date gives each reading."""
 
 import re
 from contextlib import suppress
@@ -27,7 +27,10 @@ _DATE = re.compile(
 
 @dataclass(frozen=True)
 class TimeOfDay:
-    """`step` is the worth of its last digit, in seconds. `zone` is the text that follows, if any."""
+    """A time of day as a header writes it.
+
+    `step` is the resolution of its last digit, in seconds. `zone` is the text that follows, if any.
+    """
 
     minutes: timedelta
     second: float
@@ -36,7 +39,7 @@ class TimeOfDay:
 
 
 def read_date(text: str, comment: str = "") -> tuple[list[datetime], TimeOfDay | None]:
-    """The days that `text` can mean, and any time that follows. Raises ValueError if it is no date."""
+    """Return the days that `text` can mean, and any time that follows. Raises ValueError if it is no date."""
     # C's ctime has the time before the year.
     text = re.sub(r"^[A-Za-z]{3} ([A-Za-z]{3} +\d+) (\S+) (\d{4})$", r"\1 \3 \2", text)
     if not (match := _DATE.match(text)):
@@ -68,7 +71,10 @@ def read_time(text: str) -> TimeOfDay:
 
 
 def zone_offset(zone: str) -> timedelta:
-    """How far ahead of UTC it is. Raises ValueError for a name such as CST, which several zones share."""
+    """Return how far a zone is ahead of UTC.
+
+    Raises ValueError for a name such as CST, which several zones share.
+    """
     if not zone or not (match := re.fullmatch(_ZONE, zone, re.IGNORECASE)):
         raise ValueError(zone)
     hours, minutes = int(match["hours"] or 0), int(match["minutes"] or 0)
@@ -78,7 +84,7 @@ def zone_offset(zone: str) -> timedelta:
 
 
 def _fields(match: re.Match[str], comment: str) -> list[tuple[int, int, int]]:
-    """Year, month and day. The month is 0 for a day of the year."""
+    """Return each possible (year, month, day). A month of 0 means that the day is a day of the year."""
     parts = re.findall(r"\d+|[a-z]+", match[0].lower())
     if match["words"]:
         (name,) = (part for part in parts if part.isalpha())

@@ -10,11 +10,11 @@ _NAMING_CARDS = ("CREATOR", "SWCREATE", "PROGRAM", "SOFTWARE", "ORIGIN", "INSTRU
 
 @dataclass(frozen=True)
 class Habit:
-    """A header has this habit if one of its naming cards matches the pattern `name`.
+    """How one camera's or program's headers depart from the standard.
 
-    If it `stamps_the_end`, a DATE-OBS that does not say what it marks is the end of the exposure. A
-    DATE-OBS with exactly the `comment` is that too, whatever names the header has. `exposure` is a card
-    that holds the exposure in seconds.
+    A header has this habit if one of its naming cards matches the pattern `name`. With `stamps_the_end`, a
+    DATE-OBS that does not say what it marks is the end of the exposure. So is a DATE-OBS with exactly the
+    `comment`, whatever names the header has. `exposure` is a card that holds the exposure in seconds.
     """
 
     name: str
@@ -25,7 +25,7 @@ class Habit:
 
 HABITS = (
     Habit(r"Seestar", stamps_the_end=True, comment="image created time"),
-    # From version 4 on, it gives its estimate of the start.
+    # From version 4 on, SharpCap writes its estimate of the start instead.
     Habit(r"SharpCap(?!\W*v?([4-9]|\d\d))", stamps_the_end=True, comment="system clock"),
     Habit(r"DWARF", exposure="EXP"),
 )

@@ -9,11 +9,12 @@ from .cards import Cards
 
 @dataclass(frozen=True)
 class Header:
-    """`own` are the frame's own cards and `shared` those of a FITS primary header above it.
+    """A frame's shape, its cards and its place in its file.
 
-    A frame is `plane` of the `planes` that share these cards, as in a cube. `extension` is the number of its
-    FITS header. `sensor` counts the frames of the same exposure that come before it in the file, and a frame
-    that is `stacked` is one of several in its file from the same sensor. A live frame has no `file`.
+    `own` are the frame's own cards, and `shared` those of a FITS primary header above it. A frame is `plane`
+    of the `planes` that share these cards, as in a cube. `extension` is the number of its FITS header.
+    `sensor` counts the frames of the same exposure that come before it in the file, and a frame that is
+    `stacked` is one of several in its file from the same sensor. A live frame has no `file`.
     """
 
     shape: tuple[int, int]

@@ -58,7 +58,7 @@ def to_instant(reading: Reading, scale: str) -> float:
 
 
 def utc_text(instant: float, decimals: int = 6) -> str:
-    """ISO 8601, with no zone, as FITS and astropy write it."""
+    """Return an instant as UTC in ISO 8601 with no zone, as FITS and astropy write it."""
     from erfa import ufunc
 
     days, seconds = divmod(instant, DAY)

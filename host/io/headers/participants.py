@@ -15,15 +15,16 @@ _NUMBER_CARDS = ("NORAD", "NORADID", "NORAD_ID", "NORAD-ID", "NORAD_CAT_ID", "SA
 _DESIGNATOR = r"(?:19|20)?(\d\d)[- ]?(\d{3})([A-Z]{1,3})"
 #: In a name, only this full form is a designator: the star HD 12345A has the short one's shape.
 _FULL_DESIGNATOR = r"\b(?:19[5-9]|20\d)\d-\d{3}[A-Z]{1,3}\b"
-#: Alpha-5 writes a number from 100,000 to 339,999 in five places, with one of these for 10 to 33.
+# Alpha-5 writes a number from 100,000 to 339,999 in 5 characters, with one of these letters for 10 to 33.
 ALPHA_5 = "ABCDEFGHJKLMNPQRSTUVWXYZ"
 _UNKNOWN_NUMBERS = (0, 99999)
 
 
 @dataclass(frozen=True)
 class Participants:
-    """`station` is a COSPAR site number, `number` a catalogue number, and `designator` is as 98 067A.
+    """The observing site and the satellite, which TDM calls the participants.
 
+    `station` is a COSPAR site number, `number` a catalogue number, and `designator` has the form 98 067A.
     `remark` names a card that should hold a catalogue number and does not.
     """
 
@@ -62,7 +63,10 @@ def station_number(text: str) -> int | None:
 
 
 def catalogue_number(text: str) -> int | None:
-    """Read text that is known to mean a number, such as 25544, T0001, NORAD 25544 or ISS (25544)."""
+    """Return the catalogue number in text such as 25544, T0001, NORAD 25544 or ISS (25544), or None.
+
+    The caller must know that the text is meant as one.
+    """
     if re.fullmatch(rf"[{ALPHA_5}][0-9]{{4}}", text):
         return (ALPHA_5.index(text[0]) + 10) * 10_000 + int(text[1:])
     forms = (

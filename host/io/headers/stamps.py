@@ -19,8 +19,9 @@ SER_STAMP, EXIF_STAMP, ARRIVAL = "SER", "DateTimeOriginal", "arrival"
 UNSYNCHRONISED = "unsynchronised"
 
 _DATES = ("DATE-OBS", "DATE_OBS", "DATEOBS", "UT-DATE", "UTDATE", "UTC-DATE", "OBS-DATE", "OBSDATE")
-#: By the mark that their names give them, best first. None is the start unless something says otherwise.
-#: Each may hold a date and time, or a time of day that goes with one of _DATES.
+# The cards with calendar times, best first, by the part of the exposure that their names mark. Those under
+# None mark the start unless something says otherwise. Each may hold a date and time, or a time of day that
+# goes with one of _DATES.
 _CALENDAR_CARDS = {
     MIDDLE: ("DATE-AVG", "DATE-MID", "DATE_AVG", "MIDPOINT", "TIME-MID", "UT-MID", "UTMIDDLE"),
     START: ("DATE-BEG", "DATE-STA", "TIME-BEG", "UT-STR", "UTSTART", "UT-START", "UTCSTART"),
@@ -33,9 +34,9 @@ _JULIAN_CARDS = {
     END: ("MJD-END", "MJDEND", "JD-END", "JDEND", "EXPEND"),
     None: ("MJD-OBS", "MJD_OBS", "JD-OBS", "JD", "MJD", "JD_UTC"),
 }
-#: Programs put these at any point of the exposure.
+# Programs take these stamps at any point of the exposure.
 NO_CONVENTION = ("JD", "MJD", "JD_UTC", EXIF_STAMP, SER_STAMP, ARRIVAL)
-#: What happens once the exposure is over.
+# These words name what happens once the exposure is over.
 _AFTERWARDS = r"read[- ]?out|download(ed)?|transfer(red)?|received|saved?|written|creat(ed|ion)"
 _MARK_WORDS = {
     START: rf"\b(start|beg[iau]n|open)(?!\w* (of )?(the )?({_AFTERWARDS}))",
@@ -48,14 +49,15 @@ _SURVEYS_BEGIN, _MJD_OF_2200 = datetime(1900, 1, 1), 124593
 
 
 class NoTime(Exception):
-    """Says why a frame's time is not known."""
+    """Raised when a frame's time cannot be known. The message says why."""
 
 
 @dataclass(frozen=True)
 class Stamp:
-    """`step` is the worth of its last digit, in seconds. `reading` is before any change of time scale.
+    """A time stamp from a header, and the part of the exposure that it marks.
 
-    A mark that is `assumed` rests on convention alone. One that is `late` may include the read-out.
+    `step` is the resolution of its last digit, in seconds. `reading` is before any change of time scale. A
+    mark that is `assumed` rests on convention alone. One that is `late` may include the read-out.
     """
 
     cards: tuple[str, ...]
@@ -69,7 +71,10 @@ class Stamp:
 
 
 def find_stamps(own: Cards, cards: Cards, utc_offset: timedelta | None) -> list[Stamp]:
-    """Those in `own`, completed from `cards`. Raises NoTime if there are some and none can be used."""
+    """Return the time stamps in `own`, completed from `cards`.
+
+    Raises NoTime if there are some and none can be used.
+    """
     for card in filter(None, map(cards.get, ("TREFPOS", "TIMEREF"))):
         if re.match(_AWAY_FROM_EARTH, card.text) or (
             card.name == "TREFPOS" and card.text.upper()[:3] not in ("TOP", "GEO")
@@ -92,7 +97,7 @@ def find_stamps(own: Cards, cards: Cards, utc_offset: timedelta | None) -> list[
 
 
 def gps_stamps(cards: Cards) -> list[Stamp]:
-    """A GPS camera's own record of its shutter, as SharpCap and N.I.N.A. write it, if it had a lock."""
+    """Return a GPS camera's shutter times, as SharpCap and N.I.N.A. write them, if it had a lock."""
     flag, status = cards.get("GPS_SFLG"), first_card(cards, "GPS_STAT", "GPSSTAT")
     if flag and flag.number is not None:
         # QHY's receiver state is 3 when locked. SharpCap writes the whole byte, with that in bits 4 and 5.
@@ -173,7 +178,11 @@ class _StampReader:
         return first_card(self._cards, *(["DATE-END"] if time.name == "TIME-END" else []), *_DATES)
 
     def _days_of(self, date: Card, time: TimeOfDay, mark: str | None) -> list[datetime]:
-        """The date is that of the start, so a later stamp that reads earlier is after midnight."""
+        """Return the days on which `time` may fall.
+
+        The date is that of the exposure's start, so a later stamp with an earlier time of day is after
+        midnight.
+        """
         days, start = read_date(date.text, date.comment)
         if start:
             return [day + timedelta(round((start.minutes - time.minutes) / timedelta(1))) for day in days]
@@ -194,7 +203,10 @@ class _StampReader:
         return days[0]
 
     def _clock(self, used: list[Card], zone: str) -> tuple[timedelta, str, tuple[str, ...]]:
-        """Its zone and time scale, and the card that gave them. What a card says of itself beats TIMESYS."""
+        """Return a stamp's UTC offset, its time scale, and the card or option that gave them.
+
+        What a card says of itself overrides TIMESYS.
+        """
         comments = " ".join(card.comment for card in used)
         named = re.search(r"\b(TAI|TT|TDB)\b", comments)
         utc = re.search(r"(?i)\b(UTC?|GMT|universal)\b", comments) or used[0].name.startswith("UT")
@@ -229,7 +241,10 @@ class _StampReader:
 
 
 def _days_and_time(card: Card) -> tuple[list[datetime], TimeOfDay | None]:
-    """Only the card's name tells whether 21-01-05 is a date or a time."""
+    """Return a card's possible days and its time.
+
+    Only its name tells whether 21-01-05 is a date or a time.
+    """
     if "DATE" not in card.name or ":" in card.text[:3]:
         with suppress(ValueError):
             return [], read_time(card.text)
@@ -244,7 +259,10 @@ def _mjd(card: Card) -> float | None:
 
 
 def _mark_in_comment(card: Card) -> str | None:
-    """The first mark that it names counts, as in "end of exposure (start + EXPTIME)"."""
+    """Return the part of the exposure that a card's comment names, or None.
+
+    The first one named counts, as in "end of exposure (start + EXPTIME)".
+    """
     if comment_means_end(card.comment):
         return None  # another stamp, or the user, may know better than the table of habits
     comment = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", card.comment).lower()

@@ -1,4 +1,4 @@
-"""The middle of a frame's exposure. A time that the header leaves open is never guessed."""
+"""Finds the time of a frame's mid-exposure. A time that the header leaves open is never guessed."""
 
 import re
 from dataclasses import dataclass, replace
@@ -26,13 +26,14 @@ from .stamps import (
 )
 
 NO_STAMP = "the file has no time stamp"
-#: From each mark to the middle, in exposures.
+# The time from each mark to mid-exposure, in exposures.
 _TO_MIDDLE = {START: 0.5, MIDDLE: 0.0, END: -0.5}
 #: Programs read the clock anew for each card, so cards may differ by this many seconds and still agree.
 _SLACK = 2
-#: An end stamp may be late by the read-out: by this many seconds, or by the second figure if it says so.
+# An end stamp may be late by the read-out time, in seconds: the usual one, or the longest if its comment says
+# that it is late.
 _USUAL_READ_OUT, _LONGEST_READ_OUT = 10, 120
-#: An exposure whose length is not given is taken to be no longer than this.
+# An exposure whose length is not given is taken to be no longer than this many seconds.
 _LONGEST_UNSTATED = 1800
 #: With one of these, TIMEOFFS belongs to times counted from it, and not to the stamps.
 _REFERENCE_CARDS = ("MJDREF", "MJDREFI", "JDREF", "JDREFI", "BJDREFI", "DATEREF")
@@ -71,10 +72,11 @@ class Clock:
 
 @dataclass(frozen=True)
 class Timing:
-    """`middle` is the instant for row 0, and `source` names the cards that gave it.
+    """A frame's mid-exposure time, or the reason why it has none.
 
-    With no `middle`, `remark` says why. With one, it may hold a caveat. `step` is the stamp's resolution.
-    A time that is `doubtful` is from a clock that may be far off, and must not be sent to others.
+    `middle` is the instant for row 0, and `source` names the cards that gave it. With no `middle`, `remark`
+    says why; with one, it may hold a caveat. `step` is the stamp's resolution in seconds. A time that is
+    `doubtful` is from a clock that may be far off, and must not be sent to others.
     """
 
     middle: float | None
@@ -118,7 +120,7 @@ def frame_timing(header: Header, clock: Clock) -> Timing:
 
 
 def same_exposure(first: Timing, second: Timing) -> bool:
-    """Frames with no times count as one exposure."""
+    """Return whether two frames belong to one exposure. If either has no time, they are taken to."""
     if first.middle is None or second.middle is None:
         return True
     return abs(first.middle - second.middle) <= (first.exposure or 0) / 2
@@ -137,7 +139,7 @@ def _clock_correction(cards: Cards) -> float:
 def _marked(
     stamp: Stamp, others: list[Stamp], exposure: float | None, given: str | None, cards: Cards
 ) -> Stamp:
-    """A stamp that does not say what it marks takes the word of the user, another stamp or a known habit."""
+    """Return the stamp with its mark filled in, if need be, from the user, another stamp or a known habit."""
     if stamp.mark:
         return stamp
     if given:
@@ -200,7 +202,7 @@ def _gaps(first: Stamp, second: Stamp) -> tuple[float, float]:
 
 
 def _best(stamps: list[Stamp], mark: str, exposure: float | None) -> Stamp | None:
-    """Raises NoTime if the stamps for this mark contradict each other."""
+    """Return the best stamp with this mark, or None. Raises NoTime if those with it contradict each other."""
     rivals = sorted((stamp for stamp in stamps if stamp.mark == mark), key=_rank)
     for rival in rivals[1:]:
         best = rivals[0]
@@ -220,7 +222,7 @@ def _middle(stamps: list[Stamp], exposure: float | None, exposure_source: str) -
         return Timing(middle, exposure, " ".join(dict.fromkeys(names)), max(stamp.step for stamp in used))
 
     if middle := _best(stamps, MIDDLE, exposure):
-        # A finer start that bears it out gives the same time with more digits.
+        # A more precise start stamp that agrees with the middle gives the same time with more digits.
         for stamp in stamps if exposure is not None else ():
             finer = not stamp.julian and (middle.julian or stamp.step < middle.step)
             from_start = stamp.instant + (exposure or 0) / 2
@@ -257,7 +259,10 @@ def _from_gps(stamp: Stamp) -> bool:
 
 
 def _in_cube(header: Header, stamps: list[Stamp], exposure: float | None, exposure_source: str) -> Timing:
-    """A cube's middle and end stamps may be those of all its planes together, so only its start is used."""
+    """Return the timing of one plane of a cube, from its start stamp and its cadence.
+
+    Its middle and end stamps are not used, as they may be those of all the planes together.
+    """
     cards = header.cards
     axis, unit = cards.get("CTYPE3"), cards.get("CUNIT3")
     timed_axis = axis and re.fullmatch(r"TIME|UTC|TAI|GPS", axis.text.upper())

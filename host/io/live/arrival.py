@@ -16,7 +16,10 @@ from .clock import is_synchronised
 
 @dataclass(frozen=True)
 class Arrival:
-    """`unix_time` is by this computer's clock, which may or may not be `synchronised`."""
+    """An image from a live source, and when it arrived.
+
+    `unix_time` is by this computer's clock, which may or may not be `synchronised`.
+    """
 
     image: NDArray[Any]
     unix_time: float

@@ -1,4 +1,4 @@
-"""Whether this computer's clock is being kept right."""
+"""Tells whether this computer's clock is synchronised."""
 
 import ctypes
 import sys

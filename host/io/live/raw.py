@@ -16,7 +16,7 @@ from ...imaging.pixels import check_size
 from .arrival import Arrival, Missed
 
 STANDARD_INPUT = Path("-")
-#: By FFmpeg's names.
+# The NumPy type of each pixel format, by FFmpeg's name for it.
 PIXEL_FORMATS = {
     "gray16le": "<u2",
     "gray16be": ">u2",
@@ -40,7 +40,7 @@ class RawSource:
         self._empty: Callable[[], NDArray[Any]] = partial(np.empty, self._shape, self._kind)
 
     def read_into(self, frame_maker: Callable[[tuple[int, int]], Callable[[], NDArray[Any]]]) -> None:
-        """Use the engine's own memory, where the pixels need no converting."""
+        """Read later frames straight into the engine's own memory, if their pixels need no converting."""
         if self._kind == np.uint16:
             self._empty = frame_maker(self._shape)
 

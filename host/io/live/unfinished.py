@@ -19,7 +19,10 @@ def unfinished(paths: Iterable[Path]) -> set[Path]:
 
 
 def _looks_unfinished(path: Path) -> bool:
-    """Copying over a network often sets a file's size first, and fills it in afterwards."""
+    """Return whether the file ends in zeros or is an unfinished SER video.
+
+    Copying over a network often sets a file's size first, and fills it in afterwards.
+    """
     with suppress(OSError), path.open("rb") as file:  # reading it will say what is wrong
         file.seek(max(file.seek(0, os.SEEK_END) - _TAIL, 0))
         return not any(file.read()) or is_unfinished_ser(path)
@@ -27,7 +30,10 @@ def _looks_unfinished(path: Path) -> bool:
 
 
 def _open_for_writing(names: Iterable[str]) -> set[str]:
-    """By the programs that Linux lets this user see. Other systems show none."""
+    """Return those of the files that a program has open for writing.
+
+    It sees only the programs that Linux shows to this user, and none on other systems.
+    """
     wanted, found = set(names), set()
     for process in Path("/proc").glob("[0-9]*"):
         with suppress(OSError), os.scandir(process / "fd") as descriptors:

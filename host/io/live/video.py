@@ -1,4 +1,4 @@
-"""A Video4Linux device, through FFmpeg."""
+"""Reads frames from a Video4Linux device, through FFmpeg."""
 
 import statistics
 from collections import deque
@@ -12,7 +12,7 @@ _INTERVALS_KEPT, _INTERVALS_NEEDED = 9, 3
 
 
 class VideoSource:
-    """With no `size` or `pixel_format`, the device keeps what it is set to."""
+    """A video device as a source. With no `size` or `pixel_format`, the device keeps its own setting."""
 
     def __init__(self, path: Path, size: tuple[int, int] | None, pixel_format: str | None) -> None:
         with needs_extra("video", "a video device"):
@@ -45,7 +45,7 @@ class VideoSource:
                         yield Missed("the device sent damaged ones")
                     for picture in pictures:
                         deep = picture.format.components[0].bits > 8
-                        # Without a copy, it may be the driver's own buffer.
+                        # Without a copy, the image may be the driver's own buffer.
                         image = picture.to_ndarray(format="gray16le" if deep else "gray").copy()
                         yield Arrival(image, arrived)
         except av.FFmpegError as error:
@@ -55,7 +55,10 @@ class VideoSource:
 
 
 class _Gaps:
-    """Counts the frames that the device or its driver lost. A camera's rate falls with the light."""
+    """Counts the frames that the device or its driver lost, from gaps in their times.
+
+    The usual interval comes from recent frames, as a camera's rate falls with the light.
+    """
 
     def __init__(self) -> None:
         self._last: float | None = None
