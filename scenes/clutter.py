@@ -10,7 +10,7 @@ Image = NDArray[np.float32]
 
 
 def add_galaxies(light: Image, rng: np.random.Generator, count: int, noise: float, psf: Psf) -> None:
-    """Exponential discs at any tilt, with a bulge."""
+    """Add galaxies to `light`: exponential discs at any tilt, each with a bulge."""
     blur = psf[0, 1]
     for _ in range(count):
         radius = log_uniform(rng, 1, 16)
@@ -23,7 +23,7 @@ def add_galaxies(light: Image, rng: np.random.Generator, count: int, noise: floa
 
 
 def add_bright_stars(light: Image, rng: np.random.Generator, count: int, noise: float, psf: Psf) -> None:
-    """Each has a halo and, behind a spider, diffraction spikes that fade outwards."""
+    """Add bright stars to `light`, with halos and, if there is a spider, diffraction spikes that fade out."""
     # Real spiders favour some angles, but a network taught that goes blind to trails at those angles.
     vanes, first_angle = int(rng.choice([0, 1, 2, 2, 2, 3])), rng.uniform(0, np.pi)
     angles = first_angle + np.pi * np.arange(2 * vanes) / max(vanes, 1)
@@ -45,7 +45,7 @@ def add_bright_stars(light: Image, rng: np.random.Generator, count: int, noise: 
 
 
 def add_edge_glow(light: Image, rng: np.random.Generator, noise: float) -> None:
-    """A bright or dark band along one edge, as amplifiers, overscan and mosaics leave."""
+    """Add a bright or dark band along one edge, as amplifiers, overscan and mosaics leave."""
     turned = np.rot90(light, int(rng.integers(4)))
     depth = np.arange(len(turned), dtype=np.float32)[:, None] / log_uniform(rng, 1, 25)
     profile = np.exp(-depth) if rng.random() < 0.6 else depth < 1
@@ -58,7 +58,7 @@ def add_edge_glow(light: Image, rng: np.random.Generator, noise: float) -> None:
 
 
 def _around(light: Image, centre: NDArray[np.float64], reach: float) -> tuple[Image, Image, Image]:
-    """The pixels within `reach`, and their offsets from the centre in x and y."""
+    """Return a view of the pixels within `reach` of the centre, and their offsets from it in x and y."""
     left, top = np.maximum(centre - reach, 0).astype(int)
     right, bottom = np.maximum(centre + reach + 1, 0).astype(int)
     window = light[top:bottom, left:right]

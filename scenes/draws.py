@@ -11,14 +11,14 @@ def log_uniform(rng: np.random.Generator, low: float, high: float, size: Any = N
 
 
 def smooth_field(rng: np.random.Generator, shape: tuple[int, int], scale: float) -> NDArray[np.float32]:
-    """A random surface of about unit variance whose hills are about `scale` pixels wide."""
+    """Return a random surface of about unit variance whose hills are about `scale` pixels wide."""
     waves = 8
     frequencies = rng.normal(0, 2 / scale, (2, waves, 1))
     down = frequencies[0] * np.arange(shape[0]) + rng.uniform(0, 2 * np.pi, (waves, 1))
     across = frequencies[1] * np.arange(shape[1])
     left = np.vstack([np.cos(down), np.sin(down)]).T * np.sqrt(2 / waves)
     right = np.vstack([np.cos(across), np.sin(across)])
-    # Not matmul: BLAS threads would fight the training loop's.
+    # This avoids matmul, whose BLAS threads would compete with the training loop's.
     return np.einsum("yw,wx->yx", left.astype(np.float32), right.astype(np.float32))
 
 
@@ -29,7 +29,7 @@ def segments(
     angles: NDArray[np.float64] | float,
     overhang: float = 0.0,
 ) -> NDArray[np.float64]:
-    """Rows of x1, y1, x2, y2, with midpoints spread over the frame and `overhang` pixels around it."""
+    """Return rows of x1, y1, x2, y2, with midpoints spread over the frame and `overhang` pixels around it."""
     low, high = -0.5 - overhang, np.array(shape[::-1]) - 0.5 + overhang
     middles = rng.uniform(low, high, (len(lengths), 2))
     halves = np.column_stack([lengths * np.cos(angles), lengths * np.sin(angles)]) / 2

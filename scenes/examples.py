@@ -1,4 +1,4 @@
-"""Scenes as a network learns from them: conditioned codes, and what each cell should answer."""
+"""Training examples made from scenes: conditioned codes, and the label of each cell."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,7 +25,8 @@ _TRAINING, _VALIDATION = 0x7A11, 0x7A12
 class TrainingScenes:
     """A map-style data set of packed codes and their labels.
 
-    An `own_share` of them are `own` tiles with targets added. The rest are `paper` but for the other shares.
+    An `own_share` of them are `own` tiles with targets added. The rest are simulated: from the `camera` and
+    `sidereal` mixes by their shares, and otherwise from `paper`.
     """
 
     count: int

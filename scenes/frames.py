@@ -1,4 +1,4 @@
-"""What scoring needs of any labelled frame: that it is one frame, and that all it holds was reported."""
+"""Reads labelled frames, and checks that each can be scored: one frame to a file, and no lost events."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""Simulated targets in a camera's own frames."""
+"""Adds simulated targets to a camera's own frames."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,16 +20,16 @@ from .optics import FWHM_SIGMAS, draw_trails, gaussian_psf, peak_pixels
 from .simulator import MIN_SIDE, Scene
 
 LEAST_FWHM, MOST_FWHM = 0.7, 12.0
-#: Given to what is already in a frame, so that it is neither right nor wrong to find it.
+# The SNR given to targets already in a frame, so that it is neither right nor wrong to find them.
 _UNCOUNTED_SNR = 1
 _NOISE_REACH = 12  # pixels around a target
-#: Whole counts are never quieter, unless they are blank or saturated.
+# The least noise of whole counts, unless they are blank or saturated.
 _LEAST_NOISE = 0.25
 
 
 @dataclass(frozen=True)
 class OwnFiles:
-    """Each file, with the targets that are known to be in it. A folder with no labels has none."""
+    """A user's files, each with the targets known to be in it. A folder with no labels has none."""
 
     targets: dict[Path, NDArray[np.float64] | None]
 
@@ -56,7 +56,7 @@ def check_fwhm(fwhm: float) -> None:
 def inject(
     scene: Scene, rng: np.random.Generator, *, task: str, fwhm: float = 0, crowding: float = 1
 ) -> Scene:
-    """The scene, with the `camera` mix's targets added. With no `fwhm`, the PSF is one of that mix's too.
+    """Return the scene with the `camera` mix's targets added. With no `fwhm`, the PSF is that mix's too.
 
     The gain is not known, so a target brings no shot noise of its own.
     """
@@ -82,7 +82,7 @@ def inject(
 
 
 def injected_scenes(path: Path, seed: int, *, task: str, fwhm: float) -> Iterator[Scene]:
-    """Each frame at `path`, whole."""
+    """Yield each whole frame at `path` as a scene with targets added."""
     own = OwnFiles.at(path)
     for index, scene in enumerate(scene for file in own.targets for scene in own.scenes(file)):
         yield inject(scene, np.random.default_rng((seed, index)), task=task, fwhm=fwhm)

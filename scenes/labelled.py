@@ -22,7 +22,7 @@ _TARGET_KEYS = ("x1", "y1", "x2", "y2", "peak_snr")
 
 @dataclass(frozen=True)
 class LabelledFrame:
-    """`targets` has a row of x1, y1, x2, y2 and peak SNR for each target."""
+    """A frame's file and its `targets`, with a row of x1, y1, x2, y2 and peak SNR for each."""
 
     path: Path
     targets: NDArray[np.float64]
@@ -54,7 +54,7 @@ def has_labels(path: Path) -> bool:
 
 
 def read_set(path: Path) -> list[LabelledFrame]:
-    """`path` is a truth file, or a folder of frames with one in it or in the folder above."""
+    """Return a set's frames. `path` is a truth file, or a folder with one in it or in the folder above."""
     if not path.exists():
         raise SkySieveError(f"{path}: no such file or folder")
     truth = path if path.is_file() else _truth_near(path)
@@ -77,7 +77,10 @@ def read_set(path: Path) -> list[LabelledFrame]:
 
 
 def _targets(entry: dict[str, Any]) -> NDArray[np.float64]:
-    """Real frames have no SNR: a streak or a visible point just counts, and a hidden one does not."""
+    """Return an entry's targets as rows.
+
+    Real frames have no SNR, so a streak or a visible point is given one that counts, and a hidden point 0.
+    """
     for key in entry:
         if key not in _LISTS and f"{key.strip().lower().removesuffix('s')}s" in _LISTS:
             raise ValueError(f"the key {key!r} should be 'targets', 'points' or 'streaks'")

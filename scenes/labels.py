@@ -1,4 +1,4 @@
-"""What each cell of a network's output should answer, as int8: heat first, then where the target is."""
+"""The training label of each cell of a network's output, as int8: heat first, then the target's position."""
 
 import numba
 import numpy as np
@@ -17,7 +17,10 @@ _TRAIL_TAUGHT_SNR, _TRAIL_UNSEEN_SNR = 1.2, 0.4
 
 @numba.njit(cache=True, nogil=True)
 def label_points(targets: NDArray[np.float64], cells: int, block: int) -> NDArray[np.int8]:
-    """Heat falls off around each counted target. Around a fainter one no answer is wrong, as in scoring."""
+    """Return the labels for points: heat that falls off around each counted target, and the offset to it.
+
+    Cells around a fainter target are IGNORED, as it is in scoring.
+    """
     labels = np.zeros((3, cells, cells), np.int8)
     centre, reach = (block - 1) / 2, int(MATCH_DISTANCE / block) + 1
     for x1, y1, x2, y2, snr in targets:
@@ -42,7 +45,10 @@ def label_points(targets: NDArray[np.float64], cells: int, block: int) -> NDArra
 
 @numba.njit(cache=True, nogil=True)
 def label_streaks(targets: NDArray[np.float64], cells: int, stride: int) -> NDArray[np.int8]:
-    """A cell answers for the nearest trail, with the piece that host/inference/decode/streaks.py reads."""
+    """Return the labels for streaks: each cell's heat, and its piece of the nearest trail.
+
+    A piece has the form that host/inference/decode/streaks.py reads.
+    """
     labels = np.zeros((6, cells, cells), np.int8)
     nearest = np.full((cells, cells), _TRAIL_NO_HEAT_BEYOND)
     centre = (stride - 1) / 2

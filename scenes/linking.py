@@ -17,7 +17,7 @@ _MIXES = ("camera", "paper")
 
 
 def linking_gain(seeds: Iterable[int], model: str = "fullres-lite") -> dict[str, float | None]:
-    """Recall at SNR 3 to 5 with linking, and without it at the threshold that gives as many false alarms.
+    """Return the recall at SNR 3 to 5 with linking, and without it at an equal rate of false alarms.
 
     The seeds take turns among the mixes and the mounts.
     """

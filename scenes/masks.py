@@ -15,7 +15,7 @@ _JITTER = 3.0
 
 @numba.njit(cache=True, nogil=True)
 def label_mask(targets: Floats, side: int, least_snr: float) -> NDArray[np.int8]:
-    """One on each target. On one fainter than `least_snr` no answer is wrong, as in scoring."""
+    """Return a mask that is 1 on each target, or IGNORED, as in scoring, on one fainter than `least_snr`."""
     mask = np.zeros((side, side), np.int8)
     for x1, y1, x2, y2, snr in targets:
         start, span = complex(x1, y1), complex(x2 - x1, y2 - y1)
@@ -30,7 +30,10 @@ def label_mask(targets: Floats, side: int, least_snr: float) -> NDArray[np.int8]
 
 
 def rough_positions(scene: Scene, rng: np.random.Generator) -> tuple[NDArray[np.int64], Floats]:
-    """For each counted target, a pixel up to 3 each way from a spot on its track, and its middle."""
+    """Return a rough position and the true middle of each counted target.
+
+    The rough one is a pixel up to 3 pixels each way from a random spot on its track.
+    """
     last = np.array(scene.pixels.shape[::-1]) - 1
     starts, ends = scene.targets[:, :2], scene.targets[:, 2:4]
     middles = (starts + ends) / 2

@@ -29,7 +29,7 @@ class Conditions:
     target_lengths: NDArray[np.float64]
     flicker: NDArray[np.float64] | None = None
     stars_wheel: bool = False
-    #: How many trails of every length, width and habit there are, besides the plain targets.
+    # The number of trails of varied length, width and brightness, besides the plain targets.
     satellite_trails: int = 0
     clutter: NDArray[np.float32] | float = 0.0
 
@@ -43,7 +43,10 @@ def _count(rng: np.random.Generator, per_frame: float, shape: tuple[int, int]) -
 
 
 def paper(rng: np.random.Generator, shape: tuple[int, int], task: str, crowding: float) -> Conditions:
-    """The scenes of Merry, Ossorgin and Mekus. docs/training.md lists what we chose where they are silent."""
+    """Draw the conditions of a scene of Merry, Ossorgin and Mekus.
+
+    docs/training.md lists what we chose where they are silent.
+    """
     exposure = log_uniform(rng, 0.7, 1.4)
     seeing = rng.uniform(0, 0.2)
     stray_light = log_uniform(rng, 10, 1e4) * exposure
@@ -69,7 +72,10 @@ def paper(rng: np.random.Generator, shape: tuple[int, int], task: str, crowding:
 
 
 def _real_camera(rng: np.random.Generator, shape: tuple[int, int], task: str, crowding: float) -> Conditions:
-    """Brightness is drawn against the noise, so every sensor gets targets worth finding."""
+    """Draw a real camera's conditions.
+
+    Brightness is relative to the noise, so that every sensor gets targets worth finding.
+    """
     level = log_uniform(rng, 20, 2e4)
     sensor = _camera_sensor(rng, shape, level)
     noise = float(np.sqrt(sensor.variance(level)))
@@ -98,7 +104,7 @@ def _real_camera(rng: np.random.Generator, shape: tuple[int, int], task: str, cr
 def camera_targets(
     rng: np.random.Generator, shape: tuple[int, int], task: str, crowding: float
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Their lengths and peak SNRs."""
+    """Draw the lengths, in pixels, and the peak SNRs of a scene's targets."""
     targets = _count(rng, rng.uniform(40, 120) * crowding, shape)
     lengths = rng.uniform(*TARGET_LENGTHS[task], targets)
     if task == "points":
@@ -109,7 +115,7 @@ def camera_targets(
 
 
 def camera(rng: np.random.Generator, shape: tuple[int, int], task: str, crowding: float) -> Conditions:
-    """Real cameras, on a mount that lets the stars trail."""
+    """Draw the conditions of a real camera, on a mount that lets the stars trail."""
     conditions = _real_camera(rng, shape, task, crowding)
     if task == "points":
         return conditions
@@ -124,7 +130,7 @@ def camera(rng: np.random.Generator, shape: tuple[int, int], task: str, crowding
 
 
 def sidereal(rng: np.random.Generator, shape: tuple[int, int], task: str, crowding: float) -> Conditions:
-    """Real cameras, on a mount that follows the stars more or less well."""
+    """Draw the conditions of a real camera, on a mount that follows the stars more or less well."""
     conditions = _real_camera(rng, shape, task, crowding)
     sky, psf = conditions.sky, conditions.psf
     noise = conditions.noise
@@ -156,7 +162,7 @@ def _with_satellite_trails(conditions: Conditions, rng: np.random.Generator, cro
 
 
 def _psf_width(psf: Psf) -> float:
-    """A source's flux over its peak is about the square of this."""
+    """Return the PSF's effective width in pixels, whose square is about a source's flux over its peak."""
     return float(2.5 * np.hypot(psf[0, 1], 0.29) / np.sqrt(psf[0, 0]))
 
 

@@ -15,7 +15,7 @@ _PHASES = 32  # positions tabulated within a pixel
 
 
 def sigma_for_ensquared_energy(energy: float) -> float:
-    """The width of the Gaussian that puts this share of a centred source's light in one pixel."""
+    """Return the σ, in pixels, of a centred Gaussian that puts this share of its light in 1 pixel."""
     return 0.5 / NormalDist().inv_cdf((1 + math.sqrt(energy)) / 2)
 
 
@@ -44,7 +44,7 @@ def draw_trails(
 
 
 def peak_pixels(segments: NDArray[np.float64], psf: Psf) -> NDArray[np.float64]:
-    """The brightest pixel of each trail of unit flux, drawn alone."""
+    """Return the brightest pixel of each trail, drawn alone with unit flux."""
     if not len(segments):
         return np.zeros(0)
     # Each trail gets a square of its own in one tall image, at its own phase within the pixel.
@@ -59,7 +59,7 @@ def peak_pixels(segments: NDArray[np.float64], psf: Psf) -> NDArray[np.float64]:
 
 @numba.njit(cache=True, nogil=True)
 def _profiles(sigma: float) -> NDArray[np.float32]:
-    """Row p: the share of a Gaussian centred at p / _PHASES that falls in each pixel around it."""
+    """Return a table whose row p is the share in each pixel of a Gaussian centred at p / _PHASES."""
     reach = int(6 * sigma) + 2
     table = np.empty((_PHASES, 2 * reach + 1), np.float32)
     scale = 1 / (sigma * math.sqrt(2))

@@ -15,21 +15,27 @@ from .examples import SIDE, TILE
 from .injection import OwnFiles
 from .simulator import Scene
 
-#: Tiles are drawn evenly from so many files at most, and from the first frames of each.
+# Tiles are drawn evenly from at most _MOST_FILES files, and from the first frames of each.
 _MOST_TILES, _MOST_FILES = 256, 64
-_HELD_BACK = 5  # one frame in so many
+_HELD_BACK = 5  # 1 frame in this many is for validation
 
 
 @dataclass(frozen=True)
 class OwnTiles:
-    """No frame has tiles in both. A tile may be smaller than SIDE, if its frame is."""
+    """Tiles for training and for validation.
+
+    No frame has tiles in both. A tile may be smaller than SIDE, if its frame is.
+    """
 
     training: list[Scene]
     validation: list[Scene]
 
     @classmethod
     def read(cls, path: Path) -> "OwnTiles":
-        """Training asks for them three times, so the last are kept while their files and labels are unchanged."""
+        """Return the tiles of the frames at `path`.
+
+        Training asks for them 3 times, so the last result is cached while its files and labels are unchanged.
+        """
         own = OwnFiles.at(path)
         versions = (
             (file, file.stat().st_mtime_ns, np.asarray(known, float).tobytes())

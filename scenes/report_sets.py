@@ -15,7 +15,7 @@ BRIGHT_GAIN = 1000
 
 @dataclass(frozen=True)
 class FrameSet:
-    """A `bright` set is its twin's frames, with the brightest star 1,000 times brighter."""
+    """A seeded set of frames. A `bright` set is its twin's, with the brightest star 1,000 times brighter."""
 
     finds: str
     side: int
@@ -23,7 +23,7 @@ class FrameSet:
     bright: bool = False
 
     def scenes(self, count: int | None = None) -> list[Scene]:
-        """The first of them: as many as have the pixels of `count` frames of 512²."""
+        """Return the set's scenes, or enough of the first to match `count` frames of 512×512 in pixels."""
         wanted = count * (512 // self.side) ** 2 if count else self.count
         return [self._scene(index) for index in range(min(wanted, self.count))]
 
@@ -48,5 +48,5 @@ SETS = {
 
 
 def centroid_questions(scene: Scene) -> tuple[NDArray[np.int64], Floats]:
-    """The rough positions that every centroid network is given in this scene, and the true ones."""
+    """Return the rough positions that every centroid network is given in this scene, and the true ones."""
     return rough_positions(scene, np.random.default_rng((_REPORT, len(scene.targets))))

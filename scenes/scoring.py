@@ -27,7 +27,7 @@ def average_precision(scores: Floats, hits: NDArray[np.bool_], targets: int, rep
 
 @dataclass(frozen=True)
 class Matches:
-    """Pooled over frames, in falling score. A false alarm has NaN for its SNR and error.
+    """Detections matched with targets, over all frames, best first. A false alarm's SNR and error are NaN.
 
     A point's error is its distance from the target's midpoint, and a streak's the mean of its two ends'.
     """
@@ -47,13 +47,13 @@ class Matches:
         return average_precision(self.scores, self.hits, targets) if targets else None
 
     def threshold_for(self, false_alarms_per_frame: float) -> float:
-        """The lowest threshold that gives no more false alarms than this."""
+        """Return the lowest threshold that gives no more false alarms than this."""
         false_scores = self.scores[~self.hits]
         allowed = int(false_alarms_per_frame * self.frames)
         return float(np.nextafter(false_scores[allowed], 2)) if allowed < len(false_scores) else 0.0
 
     def recall(self, threshold: float, low: float = COUNTED_SNR, high: float = np.inf) -> float | None:
-        """The share of the targets with SNR in [low, high) that are found."""
+        """Return the share found of the targets with SNR in [low, high), or None if there are none."""
         wanted = np.count_nonzero((self.target_snrs >= low) & (self.target_snrs < high))
         found = np.count_nonzero((self.scores >= threshold) & (self.snrs >= low) & (self.snrs < high))
         return float(found / wanted) if wanted else None

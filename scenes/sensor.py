@@ -13,7 +13,7 @@ Image = NDArray[np.float32]
 
 @dataclass(frozen=True, kw_only=True)
 class Sensor:
-    """Charge is in electrons. The defaults are the paper's ideal 16-bit sensor."""
+    """A simulated sensor. Charge is in electrons, and the defaults are the paper's ideal 16-bit sensor."""
 
     dark_current: float
     band_variance: float
@@ -36,7 +36,7 @@ class Sensor:
         return (2**self.bits - 1 - self.offset_counts) * self.electrons_per_count
 
     def variance(self, light: NDArray[np.floating] | float) -> NDArray[np.floating]:
-        """Of a pixel that gets `light`, in electrons squared."""
+        """Return the variance of a pixel that gets `light`, in electrons squared."""
         fixed = self.dark_current + self.read_variance + self.band_variance + self.electrons_per_count**2 / 12
         return np.asarray(light) + fixed
 

@@ -23,7 +23,11 @@ _STREAK_LENGTHS = (15.0, 35.0)
 
 @dataclass(frozen=True)
 class Exposure(Scene):
-    """`identities` number the targets in view. `time` is in exposures; `pointing` is the mount's error."""
+    """One frame of a simulated sequence.
+
+    `identities` number the targets in view. `time` is in exposures, and `pointing` is the mount's error in
+    pixels.
+    """
 
     identities: NDArray[np.intp]
     time: float
@@ -42,7 +46,7 @@ def simulate_sequence(
     width: int = 512,
     height: int = 512,
 ) -> Iterator[Exposure]:
-    """Frames at uneven steps, with stars that drift as they trail, and hot pixels that stay in place.
+    """Yield frames at uneven steps, with stars that drift as they trail, and hot pixels that stay in place.
 
     Each target has a steady velocity and a peak SNR from `snrs`, and is in view half way through.
     """
@@ -89,7 +93,7 @@ def _star_field(
     times: NDArray[np.float64],
     slack: float,
 ) -> tuple[Places, NDArray[np.float64]]:
-    """As dense and as bright as in one frame, over the strip of sky that drifts through."""
+    """Return star positions and fluxes for the strip of sky that drifts through, as dense as in one frame."""
     height, width = conditions.sky.shape
     half_width = np.hypot(width, height) / 2 + slack
     half_length = half_width + abs(velocity) * (np.abs(times).max() + 0.5)

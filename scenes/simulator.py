@@ -18,7 +18,7 @@ _ARC_LINK = 25  # pixels
 
 @dataclass(frozen=True)
 class Scene:
-    """`targets` has a row of x1, y1, x2, y2 and peak SNR for each target."""
+    """A frame's pixels and its `targets`, with a row of x1, y1, x2, y2 and peak SNR for each."""
 
     pixels: NDArray[np.uint16]
     targets: NDArray[np.float64]

@@ -16,7 +16,7 @@ _LINK = 2.0  # the length of the straight links that a wobbling trail is drawn a
 def add_satellite_trails(
     light: NDArray[np.float32], rng: np.random.Generator, count: int, noise: float, psf: Psf
 ) -> Floats:
-    """Draw trails from 10 px long to the whole frame. Gives the ends of what shows of each, and its peak."""
+    """Draw trails from 10 pixels long to the whole frame, and return each one's visible ends and peak."""
     lengths = _mostly_under(rng, 10, 150, 2 * max(150, *light.shape), count)
     angles = rng.uniform(0, np.pi, count)
     # A trail along a row looks like a band, and one down a column like blooming too, so those need practice.

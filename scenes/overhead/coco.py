@@ -8,7 +8,7 @@ from typing import Any
 from ...host.errors import SkySieveError
 from .labels import BoxSet, Label, LabelledImage, choose_part, class_key, part_named, read_text
 
-#: COCO has these beside its boxes, and macOS leaves hidden twins.
+# Files that start with these hold no boxes: COCO's other annotations, and macOS's hidden copies.
 _OTHER_FILES = ("captions", "person_keypoints", "image_info", ".")
 
 
@@ -17,12 +17,15 @@ def recognises(path: Path) -> bool:
 
 
 def has_annotations(path: Path) -> bool:
-    """Unlike `recognises`, this passes over the other JSON files that lie among frames."""
+    """Return whether `path` has COCO annotations.
+
+    Unlike `recognises`, it ignores other JSON files that lie among frames.
+    """
     return any(b'"annotations"' in file.read_bytes() for file in _files(path))
 
 
 def read(path: Path, *, training: bool) -> BoxSet:
-    """`path` is a JSON file, or a folder with one for each part in it or a level down."""
+    """Read a COCO set from a JSON file, or from a folder with one for each part in it or a level down."""
     parts: dict[str, list[Path]] = {}
     for file in _files(path):
         part = part_named(file.name) or (file.parent != path and part_named(file.parent.name)) or "all"
@@ -77,7 +80,10 @@ def _parse(file: Path, content: dict[str, Any]) -> BoxSet:
 
 
 def _image_folders(file: Path) -> list[Path]:
-    """Where exporters put the images. Parts may share file names, so a folder named for this one is first."""
+    """Return the folders where exporters put the images.
+
+    Parts may share file names, so a folder named for this part comes first.
+    """
     roots = [
         root / inner for root in (file.parent, file.resolve().parents[1]) for inner in ("", "images", "data")
     ]

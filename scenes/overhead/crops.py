@@ -27,7 +27,10 @@ _FLIPS = 1 - 2 * np.abs(_AROUND)
 
 @dataclass(frozen=True)
 class Crop:
-    """Only the top-left `width` by `height` is image. `boxes` has rows of x1, y1, x2, y2 and class."""
+    """A training crop, of which only the top-left `width` by `height` is image.
+
+    `boxes` has rows of x1, y1, x2, y2 and class.
+    """
 
     rgb: NDArray[np.uint8]
     width: int
@@ -36,12 +39,15 @@ class Crop:
 
 
 class Cropper:
-    """Without `augment`, a crop is a plain window of one image."""
+    """Cuts random training crops from the sources.
+
+    Without `augment`, a crop is a plain window of one image.
+    """
 
     def __init__(self, sources: Sequence[Source], side: int, *, augment: bool) -> None:
         self._sources, self._side, self._augment = sources, side, augment
         self._objects = [(s, index) for s in sources for index in np.flatnonzero(s.kinds != IGNORED)]
-        # Each class is drawn as often, and a crowded image not much more often than a sparse one.
+        # Each class is drawn equally often, and a crowded image not much more often than a sparse one.
         kinds = np.array([source.kinds[index] for source, index in self._objects])
         odds = (
             np.array([(source.kinds == source.kinds[index]).sum() for source, index in self._objects]) ** -0.5
@@ -120,7 +126,10 @@ class Cropper:
 
 
 def _turn(rng: np.random.Generator) -> Floats:
-    """Right angles keep boxes exact."""
+    """Draw a random 2×2 matrix that rotates, zooms and flips.
+
+    It often turns by right angles, which keep boxes exact.
+    """
     angle = rng.uniform(0, 4) if rng.random() < _FREELY_TURNED else rng.integers(4)
     cos, sin = math.cos(angle * math.pi / 2), math.sin(angle * math.pi / 2)
     zoom, stretch = math.exp(rng.triangular(*_ZOOMS)), math.exp(rng.uniform(-_STRETCH, _STRETCH))
@@ -138,9 +147,9 @@ def _colours(rng: np.random.Generator) -> Floats:
 
 
 def _to_image(turn: Floats, anchor: Floats, spot: Floats) -> Floats:
-    """The affine map from the crop to an image whose `anchor` is shown at `spot`."""
+    """Return the affine map from the crop to an image whose `anchor` is shown at `spot`."""
     (a, b), (c, d) = turn.tolist()
-    back = np.array([[d, -b], [-c, a]]) / (a * d - b * c)  # np.linalg.inv is slow on so little
+    back = np.array([[d, -b], [-c, a]]) / (a * d - b * c)  # np.linalg.inv is slow on a 2×2 matrix
     return np.column_stack([back, anchor - back @ spot])
 
 
@@ -149,7 +158,7 @@ def _half_sides(turn: Floats, spreads: Floats) -> Floats:
 
 
 def _boxes_in(window: Window, source: Source, turn: Floats, anchor: Floats, spot: Floats) -> Floats:
-    """Those of the image and of its eight mirror images, cut to the window."""
+    """Return the boxes of the image and of its 8 mirror images, cut to the window."""
     last = np.subtract(source.rgb.shape[1::-1], 1)
     centres = source.centres * _FLIPS + (_AROUND > 0) * 2 * last
     centres = ((centres - anchor) @ turn.T + spot).reshape(-1, 2)

@@ -1,4 +1,4 @@
-"""What every form of labelled overhead data is read into."""
+"""The types that every format of labelled overhead data is read into."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -13,7 +13,10 @@ from ...host.errors import SkySieveError
 
 @dataclass(frozen=True)
 class Label:
-    """`edges` is x1, y1, x2, y2. A `crowd` is a region of many objects, neither learned nor scored."""
+    """One labelled box, whose `edges` are x1, y1, x2, y2.
+
+    A `crowd` is a region of many objects, neither learned nor scored.
+    """
 
     kind: str
     edges: tuple[float, float, float, float]
@@ -22,7 +25,10 @@ class Label:
 
 @dataclass(frozen=True)
 class Boxes:
-    """Edges are in pixels whose centres are whole numbers, and `kinds` index a list of classes."""
+    """An image's labels as arrays.
+
+    Edges are in pixels whose centres are whole numbers, and `kinds` index a list of classes.
+    """
 
     edges: NDArray[np.float64]
     kinds: NDArray[np.int64]
@@ -31,14 +37,14 @@ class Boxes:
 
 @dataclass(frozen=True)
 class LabelledImage:
-    """`frame` is the width and height that the labels take the image to have, where they say."""
+    """An image file and its labels. `frame` is the width and height that the labels assume, if they say."""
 
     path: Path
     labels: Sequence[Label]
     frame: tuple[int, int] | None = None
 
     def boxes(self, classes: Sequence[str]) -> Boxes:
-        """The labels of these classes."""
+        """Return the labels of these classes."""
         index = {class_key(name): number for number, name in enumerate(classes)}
         labels = [label for label in self.labels if class_key(label.kind) in index]
         return Boxes(
@@ -50,7 +56,7 @@ class LabelledImage:
 
 @dataclass(frozen=True)
 class BoxSet:
-    """`part` names the images taken. `classes` and `scale` are those to use unless others are asked for."""
+    """The images of one `part` of a labelled set. `classes` and `scale` are the defaults for it."""
 
     part: str
     images: Sequence[LabelledImage]
@@ -60,12 +66,12 @@ class BoxSet:
 
 
 def class_key(name: str) -> str:
-    """Sets spell one class as "storage tank", "storage_tank" or "Storage-Tank"."""
+    """Return a class's name in one spelling: sets write "storage tank", "storage_tank" or "Storage-Tank"."""
     return "-".join(name.casefold().replace("_", " ").split())
 
 
 def choose_part(path: Path, parts: Collection[str], *, training: bool) -> str:
-    """Of a set's parts, the one to train on or to score. One with a single part gives that for both."""
+    """Return the part of a set to train on or to score. A set with a single part gives that for both."""
     for part in (*(("train",) if training else ("test", "val")), *(parts if len(parts) == 1 else ())):
         if part in parts:
             return part
@@ -75,7 +81,7 @@ def choose_part(path: Path, parts: Collection[str], *, training: bool) -> str:
 
 
 def part_named(name: str) -> str | None:
-    """The part that a file or folder such as "valid" or "instances_train2017.json" holds."""
+    """Return the part that a file or folder such as "valid" or "instances_train2017.json" holds, or None."""
     found = re.search(r"(?<![a-z])(train|val|test)(ing|id|idation|val)?(?![a-z])", name.lower())
     return found[1] if found else None
 
@@ -90,6 +96,6 @@ def read_text(path: Path) -> str:
 
 
 def read_lines(path: Path) -> list[tuple[str, str]]:
-    """Each line that is not blank, after its place for a message."""
+    """Return (location, text) for each line that is not blank. The location is for error messages."""
     lines = enumerate(read_text(path).splitlines(), 1)
     return [(f"{path}, line {number}", line.strip()) for number, line in lines if line.strip()]

@@ -31,7 +31,10 @@ def recognises(path: Path) -> bool:
 
 
 def read(path: Path, *, training: bool) -> BoxSet:
-    """`path` is the set's folder, or a list of names in it. Negative images train, or go with the whole."""
+    """Read the set from its folder, or from a list of names in it.
+
+    Negative images are included for training, and when the set has no parts.
+    """
     folder = path if path.is_dir() else path.parent
     own, other = (folder / f"{part}.txt" for part in (("train", "test") if training else ("test", "train")))
     listing = own if path.is_dir() else path
@@ -55,7 +58,7 @@ def _images(folder: Path) -> list[Path]:
 def _listed(listing: Path, images: dict[str, Path]) -> list[str]:
     names = []
     for place, line in read_lines(listing):
-        # A spreadsheet drops the zeros.
+        # A spreadsheet drops the leading zeros.
         names.append(line.removesuffix(".jpg").zfill(3))
         if names[-1] not in images:
             raise SkySieveError(f"{place}: {_POSITIVE!r} has no image named {line!r}")

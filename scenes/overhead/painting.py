@@ -35,7 +35,10 @@ def paint(
 
 @numba.njit(inline="always")
 def _mirrored(position: float, last: int) -> float:
-    """Once each way, as only those mirror images are labelled. Further out, their edge is drawn on."""
+    """Reflect a position into the image, once each way, as only those mirror images are labelled.
+
+    Further out, their edge is repeated.
+    """
     return max(last - abs(last - abs(max(position, -last))), 0.0)
 
 

@@ -31,7 +31,7 @@ class BoxMatches:
     objects: NDArray[np.int64]
 
     def average_precisions(self, repeats: NDArray[np.int64] | None = None) -> dict[str, float]:
-        """For each class that has an object, with each image counted `repeats` times."""
+        """Return the AP of each class that has an object, with each image counted `repeats` times."""
         repeats = np.ones(len(self.objects), np.int64) if repeats is None else repeats
         figures = {}
         for kind, total in enumerate(repeats @ self.objects):
@@ -47,13 +47,13 @@ class BoxMatches:
         return sum(figures.values()) / max(len(figures), 1)
 
     def resampled(self) -> Floats:
-        """The mAP of sets drawn from these images with replacement. Sets of one size get the same draws."""
+        """Return the mAP of bootstrap resamplings of the images. Sets of one size get the same draws."""
         count = len(self.objects)
         draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), _RESAMPLINGS)
         return np.array([self.mean_average_precision(draw) for draw in draws if (draw @ self.objects).any()])
 
     def best_threshold(self) -> float:
-        """The middle of the thresholds whose F1 is within 0.01 of the best, as its peak is mostly chance."""
+        """Return the middle of the thresholds whose F1 is within 0.01 of the peak, which is noisy."""
         if not self.hits.any():
             return 0.5
         f1 = 2 * self.hits.cumsum() / (np.arange(1, len(self.hits) + 1) + self.objects.sum())
@@ -75,9 +75,10 @@ class BoxMatches:
 
 
 def match_boxes(found: Iterable[Detections], truths: Sequence[Boxes], classes: Sequence[str]) -> BoxMatches:
-    """A detection hits the label of its class that it overlaps most, unless a better one has.
+    """Match each image's detections with its labels.
 
-    One that hits nothing and lies mostly within a crowd is left out, as in COCO.
+    A detection hits the label of its class that it overlaps most, unless a better one has. One that hits
+    nothing and lies mostly within a crowd is left out, as in COCO.
     """
     rows = [np.empty((0, 4))]
     for image, (detections, truth) in enumerate(zip(complete(found), truths, strict=True)):

@@ -20,7 +20,7 @@ def has_boxes(path: Path) -> bool:
 
 
 def read_box_set(path: Path, *, training: bool) -> BoxSet:
-    """The set's training part, or else its test part. A set with no parts is whole in both."""
+    """Read the set's training part, or else its test part. A set with no parts is read whole for both."""
     if not path.exists():
         raise SkySieveError(f"{path}: no such file or folder")
     form = next((form for form in (nwpu, yolo, coco) if form.recognises(path)), None)
@@ -50,7 +50,7 @@ def read_rgb(image: LabelledImage) -> NDArray[np.uint8]:
 def hold_back(
     images: Sequence[LabelledImage], classes: Sequence[str], share: float
 ) -> tuple[list[LabelledImage], list[LabelledImage]]:
-    """Those to train on, and `share` of them to validate on. Each class is held back in that proportion."""
+    """Return the images to train on, and a `share` to validate on, with each class in that proportion."""
     present = np.array([np.bincount(i.boxes(classes).kinds, minlength=len(classes)) > 0 for i in images])
     by_rarity = present[:, np.argsort(present.sum(axis=0), kind="stable")]
     order = np.lexsort(~by_rarity.T[::-1])
@@ -60,5 +60,5 @@ def hold_back(
 
 
 def fingerprint(images: Sequence[LabelledImage]) -> str:
-    """Tells one set from another, wherever it lies."""
+    """Return a hash of a set's file names and labels, which does not depend on its folder."""
     return hashlib.sha256(repr([(i.path.name, list(i.labels)) for i in images]).encode()).hexdigest()[:16]

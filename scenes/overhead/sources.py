@@ -18,10 +18,11 @@ _MAX_SLANT = 0.85
 
 @dataclass(frozen=True)
 class Source:
-    """`rgb` has `detail` pixels to each of the model's, so that turning it does not blur it.
+    """A training image with its objects.
 
-    A turned box is not the box of the turned object, so each object is taken as the ellipse that fills
-    its box and leans as its pixels do. `spreads` has the ellipses as 2×2 matrices, in the image's pixels.
+    `rgb` has `detail` pixels to each of the model's, so that rotating it does not blur it. A rotated box is
+    not the box of the rotated object, so each object is taken as the ellipse that fills its box and leans as
+    its pixels do. `spreads` has the ellipses as 2×2 matrices, in the image's pixels.
     """
 
     rgb: NDArray[np.uint8]
@@ -45,7 +46,7 @@ def load_source(image: LabelledImage, classes: Sequence[str], scale: float) -> S
 
 
 def _look(rgb: NDArray[np.uint8], edges: Floats) -> tuple[float, ...]:
-    """The correlation of x with y over what stands out in the box, and then the colour around it."""
+    """Return the slant of a box's object, as the correlation of x with y, and then the colour around it."""
     left, top, right, bottom = np.rint(edges).astype(int).clip(0, np.tile(rgb.shape[1::-1], 2) - 1)
     patch = rgb[top : bottom + 1, left : right + 1].astype(np.float64)
     around = np.median(np.concatenate([patch[0], patch[-1], patch[:, 0], patch[:, -1]]), axis=0)

@@ -18,7 +18,7 @@ _DESCRIPTIONS = (
     "[!.]*.names",
 )
 _IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp")
-_OVERHANG = 0.1  # of the image. More is a box in pixels or in percent.
+_OVERHANG = 0.1  # as a share of the image; more means that the box is in pixels or percent
 
 
 def recognises(path: Path) -> bool:
@@ -26,7 +26,7 @@ def recognises(path: Path) -> bool:
 
 
 def read(path: Path, *, training: bool) -> BoxSet:
-    """`path` is a data.yaml, or a folder with that or a list of class names."""
+    """Read a YOLO set from a data.yaml, or from a folder with that or a list of class names."""
     description = _description(path)
     assert description
     parts: dict[str, list[Path]] = {}
@@ -77,7 +77,11 @@ def _read_yaml(file: Path) -> tuple[dict[int, str], Path, dict[str, list[str]]]:
 
 
 def _listed(description: Path, root: Path, entry: str) -> list[Path]:
-    """`path` is often another machine's, and Roboflow writes "../train" for a folder beside the file."""
+    """Return the images that an entry of a data file names, trying it beside the file too.
+
+    The file's `path` key is often another machine's, and Roboflow writes "../train" for a folder beside the
+    file.
+    """
     entry = entry.replace("\\", "/")
     places = (root / entry, description.parent / entry, description.parent / entry.removeprefix("../"))
     place = next(filter(Path.exists, places), None)
@@ -93,7 +97,10 @@ def _images_in(folder: Path) -> list[Path]:
 
 
 def _labelled(image: Path, names: dict[int, str]) -> LabelledImage:
-    """Labels are where the last "images" in the path is "labels", or beside the image. None means empty."""
+    """Return an image with its labels, of which it has none if there is no label file.
+
+    That file is at the same path with the last "images" changed to "labels", or beside the image.
+    """
     before, found, after = image.absolute().as_posix().rpartition("/images/")
     places = [Path(f"{before}/labels/{after}"), image] if found else [image]
     file = next(filter(Path.is_file, (place.with_suffix(".txt") for place in places)), None)
@@ -107,7 +114,7 @@ def _labelled(image: Path, names: dict[int, str]) -> LabelledImage:
 
 
 def _row(place: str, line: str, names: dict[int, str]) -> tuple[str, tuple[float, ...]]:
-    """A box, or the box around a polygon, in shares of the image's sides."""
+    """Return a line's class and its box, or the box around its polygon, in shares of the image's sides."""
     try:
         kind, *values = map(float, line.split())
     except ValueError:
