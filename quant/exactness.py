@@ -13,18 +13,18 @@ from ..models.blocks import ACTIVATION_LEVELS
 
 
 def snap(multipliers: NDArray[np.floating]) -> NDArray[np.float32]:
-    """The nearest such multipliers, within 0.2%. Snapping twice changes nothing."""
+    """Return the nearest such multipliers, which are within 0.2%. Snapping twice changes nothing."""
     fraction, exponent = np.frexp(multipliers.astype(np.float64))
     return np.ldexp(np.floor(fraction * 512) * 2 + 1, exponent - 10).astype(np.float32)
 
 
 def thresholds(bias: float, multiplier: float) -> NDArray[np.float64]:
-    """The least accumulator that reaches each level."""
+    """Return the least accumulator value that reaches each activation level."""
     return np.ceil((np.arange(ACTIVATION_LEVELS) + 0.5) / np.float64(multiplier)) - bias
 
 
 def accumulator_range(weights: NDArray[np.floating], low: int, high: int) -> NDArray[np.int64]:
-    """The least and the greatest sum of each channel, for inputs from `low` to `high`."""
+    """Return the least and the greatest sum of each channel, for inputs from `low` to `high`."""
     products = np.stack([weights * low, weights * high]).reshape(2, len(weights), -1)
     return np.column_stack([products.min(0).sum(1), products.max(0).sum(1)]).astype(np.int64)
 
@@ -32,7 +32,7 @@ def accumulator_range(weights: NDArray[np.floating], low: int, high: int) -> NDA
 def prove_layer(
     name: str, ranges: NDArray[np.int64], biases: NDArray[np.floating], multipliers: NDArray[np.float32]
 ) -> None:
-    """Try every accumulator that each channel can reach, in float32, in float64 and against thresholds."""
+    """Check that float32, float64 and thresholds agree on every accumulator that each channel can reach."""
     for channel, ((least, greatest), bias, multiplier) in enumerate(
         zip(ranges, biases, multipliers, strict=True)
     ):

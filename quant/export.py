@@ -1,4 +1,4 @@
-"""From a quantised network to a bundle, through QONNX."""
+"""Exports a quantised network to a bundle, through QONNX."""
 
 import warnings
 from copy import deepcopy
@@ -28,7 +28,10 @@ def export(
     name: str,
     purpose: Purpose = POINTS,
 ) -> Bundle:
-    """Snap `network`, in place, to the scales that are exported. The bundle's threshold is not yet chosen."""
+    """Return the bundle of `network`, whose threshold is not yet chosen.
+
+    It snaps the network's scales, in place, to those that are exported.
+    """
     network.cpu().eval()
     modules = dict(steps(network))
     *_, head = modules.values()
@@ -79,7 +82,10 @@ def _picker(head: IntegerConv, purpose: Purpose) -> PickerSettings:
 
 
 def _qonnx_graph(network: fx.GraphModule, channels: int) -> bytes:
-    """The head leaves as bare integer sums: its scale and bias are applied on the host, to events only."""
+    """Return the network as a serialised QONNX graph.
+
+    The head outputs bare integer sums: its scale and bias are applied on the host, to events only.
+    """
     modules = {str(node.target): module for node, module in steps(network)}
     head = modules["head"]
     weights, _, scales = head.integers()

@@ -19,12 +19,12 @@ from ..models.blocks import (
 )
 from .network import IntegerConv, steps
 
-#: The fast kernels want unsigned inputs. Seven bits keep their 16-bit pair sums from saturating on AVX2.
+# The fast kernels want unsigned inputs. With 7 bits, their 16-bit pair sums cannot saturate on AVX2.
 _CODE_ZERO = 2 ** (CODE_BITS - 1)
 
 
 def kernel_graph(network: fx.GraphModule) -> bytes:
-    """Takes int8 `codes` of any size, and gives the head's int32 sums as `outputs`."""
+    """Return a serialised ONNX graph from int8 `codes` of any size to the head's int32 sums, `outputs`."""
     kernel, (*body, (head_node, head)) = _Kernel(), steps(network)
     (codes,) = body[0][0].args
     tensors = {codes: kernel.unsigned_codes()}
@@ -52,7 +52,7 @@ def kernel_graph(network: fx.GraphModule) -> bytes:
 
 
 class _Kernel:
-    """Every tensor between two modules is uint8."""
+    """Builds the kernel's graph, node by node. Every tensor between two modules is uint8."""
 
     def __init__(self) -> None:
         self.nodes: list[NodeProto] = []

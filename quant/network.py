@@ -34,7 +34,7 @@ WEIGHT_BITS = 4
 
 
 class RoundToPowerOfTwo(nn.Module):
-    """To the nearest of 0, ±1, ±2 and ±4, with a straight-through gradient."""
+    """Rounds to the nearest of 0, ±1, ±2 and ±4, with a straight-through gradient."""
 
     def __init__(self) -> None:  # Brevitas's injector refuses nn.Module's own signature
         super().__init__()
@@ -46,7 +46,10 @@ class RoundToPowerOfTwo(nn.Module):
 
 
 class IntegerConv(QuantConv2d):
-    """A learned multiplier for each channel, or one `shared`. Training rounds the bias, as the sum will."""
+    """A convolution with integer weights, and a learned multiplier for each channel or one `shared` by all.
+
+    Training rounds the bias, as the integer sum will.
+    """
 
     def __init__(
         self,
@@ -87,7 +90,7 @@ class IntegerConv(QuantConv2d):
 
     @torch.no_grad()
     def integers(self) -> tuple[Tensor, Tensor, Tensor]:
-        """Weights, bias and multipliers."""
+        """Return the integer weights, the integer bias and the multipliers."""
         quantised = self.quant_weight()
         multipliers = quantised.scale.flatten().expand(self.out_channels)
         return (quantised.value / quantised.scale).round(), (self.bias / multipliers).round(), multipliers
@@ -109,13 +112,13 @@ class _PartTracer(fx.Tracer):
 
 @torch.no_grad()
 def quantised_form(network: nn.Module, weights: Weights, purpose: Purpose) -> fx.GraphModule:
-    """The same graph, with each Layer replaced by `conv<n>` and `act<n>`."""
+    """Return the quantised network: the same graph, with each Layer replaced by `conv<n>` and `act<n>`."""
     parts = dict(network.named_modules())
     if not any(isinstance(part, Head) for part in parts.values()):
         raise SkySieveError("this network has no quantised form; only fullres and s3od run on the FPGA")
     modules: dict[str, nn.Module] = {}
     graph = fx.Graph()
-    # For each float tensor, the quantised one and what a level of it is worth.
+    # This maps each float tensor to the quantised one, and the value of one of its levels.
     twins: dict[fx.Node, tuple[fx.Node, float]] = {}
     layer_numbers = count()
 
@@ -158,7 +161,7 @@ def quantised_form(network: nn.Module, weights: Weights, purpose: Purpose) -> fx
 
 
 def steps(network: fx.GraphModule) -> list[tuple[fx.Node, Any]]:
-    """Each call in a quantised network, with its module. The head is last."""
+    """Return each call in a quantised network, with its module. The head is last."""
     calls = (node for node in network.graph.nodes if node.op == "call_module")
     return [(node, network.get_submodule(node.target)) for node in calls]
 
@@ -175,7 +178,7 @@ def _folded(layer: Layer, input_step: float, powers_of_two: bool) -> IntegerConv
 
 
 def _best_multipliers(weight: Tensor, limit: int, powers_of_two: bool) -> Tensor:
-    """For each channel, the step that rounds its weights with the least squared error."""
+    """Return, for each channel, the step that rounds its weights with the least squared error."""
     largest = weight.detach().abs().amax((1, 2, 3), keepdim=True)
     # A channel with no weights left still needs a step fine enough for its bias.
     top_levels = torch.linspace(3, 12, 37).view(-1, 1, 1, 1, 1) * (limit / 7)

@@ -16,7 +16,7 @@ DOMAIN = __name__
 
 
 class _Operator(CustomOp):
-    """Takes and gives integers in float tensors, channels first."""
+    """A custom QONNX operator. It takes and returns integers in float tensors, channels first."""
 
     module: type[blocks.Operation]
     attributes: tuple[str, ...] = ()
