@@ -9,9 +9,9 @@ from torch.nn import functional
 ACTIVATION_BITS = 4
 ACTIVATION_LEVELS = 2**ACTIVATION_BITS - 1
 ACTIVATION_STEP = 0.25  # what one level is worth before quantisation
-#: The level that stands for a residual of nothing, and for a gate of one.
+# The level that stands for a residual of 0, and for a gate of 1.
 NEUTRAL_LEVEL = 8
-#: Features are sparse, so their means are kept in eight bits, this many to a level.
+# Features are sparse, so their means are kept in 8 bits, with MEAN_STEPS steps to a level.
 MEAN_STEPS, MEAN_LEVELS = 64, 255
 
 
@@ -20,7 +20,7 @@ class Activation(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         if self.training:
-            # The crops of a batch share it, as drawing it costs a CPU as much as the convolution.
+            # The crops of a batch share the noise, as drawing it costs a CPU as much as the convolution.
             x = x + torch.empty_like(x[:1]).uniform_(-ACTIVATION_STEP / 2, ACTIVATION_STEP / 2)
         return functional.hardtanh(x, 0, ACTIVATION_STEP * ACTIVATION_LEVELS)
 
@@ -64,7 +64,7 @@ class Operation(nn.Module):
         return 1 if self.in_levels else ACTIVATION_STEP
 
     def _floor(self, x: Tensor) -> Tensor:
-        """With a straight-through gradient."""
+        """Round down, with a straight-through gradient."""
         return x.detach().floor() + (x - x.detach())
 
     def _clip(self, x: Tensor) -> Tensor:
@@ -77,7 +77,7 @@ class ResidualAdd(Operation):
 
 
 class StripMean(Operation):
-    """For each strip of `rows`, the mean of each channel from the top down to the strip's end."""
+    """Computes, for each strip of `rows`, each channel's mean from the top down to the strip's end."""
 
     def __init__(self, rows: int) -> None:
         super().__init__()

@@ -16,14 +16,15 @@ FORMAT_VERSION = 2
 
 
 def shipped_checkpoint(name: str, form: str) -> Path:
-    """`form` is "float" or "brevitas"."""
+    """Return the path of a shipped model's checkpoint. `form` is "float" or "brevitas"."""
     return Path(__file__).with_name("trained") / f"{name}.{form}.safetensors"
 
 
 @dataclass
 class Checkpoint:
-    """`stage` is "train" or "quantize", and `step` counts within it. Only an unfinished one has `optimizer`.
+    """A network's weights, its recipe and the state of its training.
 
+    `stage` is "train" or "quantize", and `step` counts within it. Only an unfinished one has `optimizer`.
     `history` gives, for each stage so far, the devices that ran it, the seconds that it took, and the CPU
     seconds of the training process. `threshold` is the default least score, if validation has chosen one.
     """

@@ -13,12 +13,12 @@ from .devices import mixed_precision
 from .recipe import Recipe
 from .tasks.base import open_task
 
-#: The sizes of batch that a GPU is timed on.
+# The batch sizes that a GPU is timed on, in pixels.
 BATCH_PIXELS = (1 << 18, 1 << 20, 1 << 22, 1 << 23)
 
 
 def network_cost(recipe: Recipe) -> tuple[int, float]:
-    """Parameters, and multiply-accumulates for each pixel of a tile. Pruned weights count too."""
+    """Return the parameter count, and the multiply-accumulates for each pixel. Pruned weights count too."""
     task = open_task(recipe)
     network, side = task.network().to("meta").eval(), task.purpose.tile_side
     with FlopCounterMode(display=False) as counter:
@@ -55,7 +55,7 @@ def gpu_rate(recipe: Recipe, device: torch.device) -> dict[str, Any]:
 
 
 def _noise(recipe: Recipe, batch: int, side: int, device: torch.device) -> Tensor:
-    """Tiles as the network takes them. Zeros would draw less power than a sky does."""
+    """Return random tiles as the network takes them. Zeros would draw less power than a sky does."""
     block, colours = getattr(recipe.shape, "block", 1), open_task(recipe).purpose.colours
     tiles = torch.randn(batch, colours * block**2, side // block, side // block, device=device)
     return tiles.contiguous(memory_format=torch.channels_last)
@@ -63,7 +63,7 @@ def _noise(recipe: Recipe, batch: int, side: int, device: torch.device) -> Tenso
 
 @contextmanager
 def stopwatch(network: nn.Module) -> Iterator[Callable[[], float]]:
-    """Gives a function for the CPU seconds spent in `network` so far."""
+    """Yield a function that returns the CPU seconds spent in `network` so far."""
     total = 0.0
 
     def tick(sign: int) -> None:

@@ -19,7 +19,7 @@ _RARE = -5.0
 
 @dataclass(frozen=True)
 class AnchoredShape:
-    """`anchors` has, for each head, the widths and heights of its anchors in pixels.
+    """The shape of a network with anchors. `anchors` has each head's anchor widths and heights, in pixels.
 
     `width` is the first layer's, and all others are in proportion.
     """
@@ -36,7 +36,7 @@ class AnchoredShape:
         if any(len(size) != 2 or min(size) < 1 for size in sizes) or self.width < 1:
             raise SkySieveError("each anchor is [width, height], and they and width must be positive")
 
-    # Decoded boxes are filed in the cells that compact S³OD answers for, to share its tiles and merging.
+    # Decoded boxes are put in the output cells of compact S³OD, to share its tiles and merging.
     block, pooling, margin = 1, 4, 16
 
 
@@ -57,7 +57,7 @@ class Residual(nn.Sequential):
 
 
 class Backbone(nn.Module):
-    """The first `stages` of Darknet-53. It gives each stage's map."""
+    """The first `stages` of Darknet-53. It returns each stage's feature map."""
 
     def __init__(self, colours: int, width: int, stages: int) -> None:
         super().__init__()
@@ -78,7 +78,7 @@ class Backbone(nn.Module):
 
 
 def neck(inputs: int, width: int) -> nn.Sequential:
-    """The five layers before a head."""
+    """Return the 5 layers that come before a head."""
     wide = 2 * width
     return nn.Sequential(
         layer(inputs, width),
@@ -90,7 +90,7 @@ def neck(inputs: int, width: int) -> nn.Sequential:
 
 
 class AnchorHead(nn.Module):
-    """Gives batch × slots × outputs, with a slot for each row, column and anchor in that order."""
+    """A YOLO head. It returns batch × slots × outputs, with slots ordered by row, column and anchor."""
 
     def __init__(self, width: int, anchors: int, purpose: Purpose, *, normalised: bool) -> None:
         super().__init__()

@@ -28,9 +28,9 @@ def device_name(device: torch.device) -> str:
 
 
 def mixed_precision(device: torch.device, wanted: bool) -> torch.autocast:
-    """bfloat16 where the device has it. Emulating it is slower than float32."""
+    """Return an autocast context for bfloat16, if the device has it. Emulating it is slower than float32."""
     if device.type == "cuda":
-        torch.backends.cudnn.allow_tf32 = wanted  # it keeps only ten bits
+        torch.backends.cudnn.allow_tf32 = wanted  # TF32 keeps only 10 bits of mantissa
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
         native = torch.cpu.get_capabilities().get("avx512_bf16", False)
@@ -39,7 +39,7 @@ def mixed_precision(device: torch.device, wanted: bool) -> torch.autocast:
 
 
 def leads() -> bool:
-    """Whether this is the process that writes files and reports progress."""
+    """Return whether this is the process that writes files and reports progress."""
     return int(os.environ.get("RANK", 0)) == 0
 
 
@@ -49,14 +49,14 @@ class Team:
     size: int = 1
 
     def leaders(self, value: Any) -> Any:
-        """The first process's `value`. The others may be on machines that lack its files."""
+        """Return the first process's `value` in every process. The others' machines may lack its files."""
         values = [value]
         if self.size > 1:
             distributed.broadcast_object_list(values)
         return values[0]
 
     def sharing(self, network: nn.Module, device: torch.device) -> nn.Module:
-        """`network`, with gradients averaged over the team, and on CUDA BatchNorm's statistics too."""
+        """Wrap `network` to average its gradients over the team, and on CUDA its BatchNorm statistics too."""
         if self.size == 1:
             return network
         if device.type == "cuda":
@@ -90,7 +90,7 @@ def as_cuda_graph(network: nn.Module, inputs: Any, device: torch.device, half: b
         graphed = torch.cuda.make_graphed_callables(
             nn.Sequential(network), (inputs,), allow_unused_input=True
         )
-    network.load_state_dict(before, strict=False)  # the rehearsals moved BatchNorm's statistics
+    network.load_state_dict(before, strict=False)  # the warm-up passes moved BatchNorm's statistics
     assert isinstance(graphed, nn.Module)
     return graphed
 

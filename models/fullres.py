@@ -11,7 +11,10 @@ from .purpose import Purpose
 
 @dataclass(frozen=True)
 class Shape:
-    """A network works on cells of `block` × `block` pixels, with one entry a layer in the other fields."""
+    """The shape of FullRes.
+
+    It works on cells of `block` × `block` pixels, and the other fields have an entry for each layer.
+    """
 
     block: int
     widths: tuple[int, ...]
@@ -32,12 +35,12 @@ class Shape:
 
     @property
     def margin(self) -> int:
-        """How many pixels the network sees beyond a cell, on each side."""
+        """Return how many pixels the network sees beyond a cell, on each side."""
         return self.block * sum(d * (k // 2) for k, d in zip(self.kernels, self.dilations, strict=True))
 
 
 class Network(nn.Module):
-    """Takes packed codes."""
+    """The FullRes network, which takes packed codes."""
 
     def __init__(self, shape: Shape, purpose: Purpose) -> None:
         super().__init__()

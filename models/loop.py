@@ -48,7 +48,7 @@ def fit(
     )
     network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     shared = team.sharing(network, device)
-    half = in_float and task.half_precision  # it would blur the integers of a quantised network
+    half = in_float and task.half_precision  # half precision would blur the integers of a quantised network
     wants_graph = device.type == "cuda" and in_float and team.size == 1
     optimizer = _optimizer(network, schedule, state)
     keep = recipe.weights.keep if in_float else recipe.weights.keep_quantized

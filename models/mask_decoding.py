@@ -1,4 +1,4 @@
-"""From a mask of chances to points or streaks, best first. The paper does not say how it does this."""
+"""Decodes a probability mask into points or streaks, best first. The paper does not give its method."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,17 +10,17 @@ from ..host.inference.decode.points import merge_points
 
 Mask = NDArray[np.float32]
 
-#: The focal loss leaves empty sky at about a tenth, so fainter peaks are noise by the thousand.
+# The focal loss leaves empty sky at about 0.1, so fainter peaks are noise by the thousand.
 _LEAST_POINT, _LEAST_RIDGE = 0.12, 0.25
 _WINDOW = np.arange(-3, 4)
-_CELL = 4  # each may give one piece of a streak
+_CELL = 4  # pixels a side; each cell may give one piece of a streak
 _DIRECTIONS = np.exp(1j * np.pi * np.arange(24) / 24)
 _ALONG = np.arange(-8, 9)
 _SHORT = 12  # pixels: a streak of this length keeps half its score
 
 
 def points_of(mask: Mask) -> list[Detection]:
-    """A point is a peak of the smoothed mask, placed at the centroid of the blob's upper half."""
+    """Return a point for each peak of the smoothed mask, at the centroid of its blob's upper half."""
     smooth = ndimage.gaussian_filter(mask, 1)
     y, x = np.nonzero((smooth == ndimage.maximum_filter(smooth, 5)) & (smooth >= _LEAST_POINT))
     blobs = np.lib.stride_tricks.sliding_window_view(np.pad(mask, 3), (7, 7))[y, x]
@@ -31,12 +31,15 @@ def points_of(mask: Mask) -> list[Detection]:
 
 
 def streaks_of(mask: Mask) -> list[Detection]:
-    """Streaks cross, so a connected region is not one streak. Pieces of ridge are joined into lines."""
+    """Return the streaks made by joining pieces of ridge into lines.
+
+    Streaks cross, so a connected region need not be one streak.
+    """
     smooth = ndimage.gaussian_filter(mask, 0.7)
     centres = _ridge(smooth)
     if not len(centres):
         return []
-    # A direction at a time, which keeps the memory of a large frame small.
+    # Taking one direction at a time keeps the memory for a large frame small.
     fits = [_sample(smooth, centres[:, None] + direction * _ALONG).sum(1) for direction in _DIRECTIONS]
     directions = _DIRECTIONS[np.argmax(fits, axis=0)]
     profiles = _sample(smooth, centres[:, None] + directions[:, None] * _ALONG)
@@ -60,7 +63,7 @@ def streaks_of(mask: Mask) -> list[Detection]:
 
 
 def _ridge(mask: Mask) -> NDArray[np.complex128]:
-    """The best pixel of each cell, as x + iy, where it is about the best of its neighbours too."""
+    """Return the best pixel of each cell, as x + iy, where it is about the best of its neighbours too."""
     crest = np.where(mask >= np.maximum(0.93 * ndimage.maximum_filter(mask, 3), _LEAST_RIDGE), mask, 0)
     crest = np.pad(crest, [(0, -side % _CELL) for side in mask.shape])
     cells = crest.reshape(len(crest) // _CELL, _CELL, -1, _CELL).swapaxes(1, 2)

@@ -43,7 +43,7 @@ class MaskFinder:
 
     @torch.inference_mode()
     def mask(self, pixels: NDArray[np.uint16]) -> NDArray[np.float32]:
-        """The chance that each pixel is on a target."""
+        """Return the probability that each pixel is on a target."""
         tile, mask = self._tile, np.empty(pixels.shape, np.float32)
         placements = place_tiles(pixels.shape, tile)
         count = max(_PIXELS_A_BATCH[self._device.type] // tile.width**2, 1)
@@ -68,6 +68,6 @@ class MaskFinder:
 
 
 def _own(span: Span, size: int) -> tuple[slice, slice]:
-    """The pixels that a tile answers for, in the frame and in the tile."""
+    """Return the pixels that a tile is responsible for, as a slice of the frame and a slice of the tile."""
     low, high = int(max(span.low + 1, 0)), int(min(span.high, size))
     return slice(low, high), slice(low - span.start, high - span.start)

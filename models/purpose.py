@@ -1,4 +1,4 @@
-"""What a network takes and gives, whatever its shape."""
+"""Describes a network's inputs and outputs, whatever its shape."""
 
 import math
 from dataclasses import dataclass
@@ -10,7 +10,10 @@ _RARE = -5.0  # the logit that training starts from
 
 @dataclass(frozen=True)
 class Purpose:
-    """`priors` has the first bias of each output. docs/formats.md says what the outputs stand for."""
+    """What a network finds, and its inputs and outputs.
+
+    `priors` has the initial bias of each output. docs/formats.md says what the outputs stand for.
+    """
 
     finds: str
     priors: tuple[float, ...]

@@ -33,9 +33,10 @@ class Schedule:
 
 @dataclass(frozen=True)
 class Weights:
-    """`keep` is how many weights survive pruning, 0 for all; quantised training goes on to `keep_quantized`.
+    """How a network's weights are pruned and quantised.
 
-    Powers of two cost one adder each. The first `fine_layers` take every 4-bit value all the same.
+    `keep` is how many survive pruning, or 0 for all. Quantised training prunes on to `keep_quantized`. Powers
+    of two cost one adder each, but the first `fine_layers` still take every 4-bit value.
     """
 
     keep: int = 0
@@ -55,9 +56,10 @@ class Weights:
 
 @dataclass(frozen=True)
 class Recipe:
-    """`shape` is the Shape of the `network`, and `data` the Data of the `task`: see the catalogue.
+    """A training recipe.
 
-    `start` names a shipped model, whose weights training goes on from.
+    `shape` is the Shape of the `network`, and `data` the Data of the `task`: see catalogue.py. `start` names
+    a shipped model whose weights training starts from.
     """
 
     name: str
@@ -98,7 +100,7 @@ def load_recipe(model: str | Path, changes: Mapping[str, Any] = {}) -> Recipe:
 
 
 def parse_change(text: str) -> tuple[str, Any]:
-    """KEY=VALUE, where the value is TOML or else a bare word."""
+    """Parse KEY=VALUE, where the value is TOML or else a bare word."""
     key, equals, value = (part.strip() for part in text.partition("="))
     if not (key and equals):
         raise SkySieveError(f"a change to a recipe is KEY=VALUE, such as shape.norm=group, not {text!r}")
@@ -113,7 +115,7 @@ def _read_table(path: Path) -> dict[str, Any]:
 
 
 def _on_start(table: dict[str, Any]) -> dict[str, Any]:
-    """What a recipe with a `start` leaves out comes from that model's."""
+    """Fill in what a recipe leaves out from the recipe of its `start` model, if it has one."""
     if not (start := table.get("start")):
         return table
     check_name("shipped model", str(start), shipped_models())
@@ -125,7 +127,7 @@ def _on_start(table: dict[str, Any]) -> dict[str, Any]:
 
 
 def _on_preset(table: dict[str, Any]) -> dict[str, Any]:
-    """What a recipe with a `preset` leaves out comes from there."""
+    """Fill in what a recipe leaves out from its `preset`, if it has one."""
     if "preset" not in table:
         return table
     name, presets = str(table.pop("preset")), {path.stem: path for path in sorted(RECIPES.glob("presets/*"))}
@@ -144,7 +146,10 @@ def _merged(base: Any, over: Any) -> Any:
 
 
 def recipe_table(recipe: Recipe) -> dict[str, Any]:
-    """What `parse_recipe` reads. A field of the data with `compare=False`, such as its place, is left out."""
+    """Return the recipe as the table that `parse_recipe` reads.
+
+    A field of the data with `compare=False`, such as its folder, is left out.
+    """
     table = asdict(recipe)
     table["data"] = {part.name: table["data"][part.name] for part in fields(recipe.data) if part.compare}
     return table

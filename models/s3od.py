@@ -15,7 +15,10 @@ _MAX_STRIDE = 8
 
 @dataclass(frozen=True)
 class Shape:
-    """docs/training.md says what each field is. `trunk` and `branches` give each block's dilation."""
+    """The shape of compact S³OD, whose fields docs/training.md describes.
+
+    `trunk` and `branches` give each block's dilation.
+    """
 
     block: int
     stem: tuple[int, ...]
@@ -53,7 +56,11 @@ class Shape:
 
     @property
     def margin(self) -> int:
-        """Far less than the field: the edge of a dilated field adds little, and overlap costs time."""
+        """Return the tile margin in pixels.
+
+        It is far less than the receptive field, as the edge of a dilated field adds little and overlap costs
+        time.
+        """
         return 24
 
 

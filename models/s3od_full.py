@@ -10,7 +10,7 @@ _SQUEEZE = 16
 
 
 class Shape(AnchoredShape):
-    """The first head is for scattered objects, and the second for crowded ones."""
+    """The shape of full S³OD. The first head is for scattered objects, and the second for crowded ones."""
 
     strides = (16, 16)
 

@@ -16,7 +16,10 @@ from .tasks.base import open_task
 
 
 def train(recipe: Recipe, path: Path, device: torch.device, stop_at: float = math.inf) -> Checkpoint:
-    """Past `stop_at` the result is not `finished`, and may still be that of the pre-training."""
+    """Train a recipe in float, and return its checkpoint.
+
+    Past `stop_at` that is not `finished`, and may still be the pre-training's.
+    """
     torch.manual_seed(recipe.seed)
     task = open_task(recipe)
     network, history = task.network(), {}
@@ -36,7 +39,7 @@ def train(recipe: Recipe, path: Path, device: torch.device, stop_at: float = mat
 
 
 def with_threshold(checkpoint: Checkpoint, device: torch.device) -> Checkpoint:
-    """A finished float run, with a default threshold chosen on its task's validation data."""
+    """Return a finished float checkpoint with a default threshold chosen on its task's validation data."""
     task = open_task(checkpoint.recipe)
     with closing(task.finder(float_network(checkpoint), device)) as finder:
         threshold, _ = task.validate(finder)

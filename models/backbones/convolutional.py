@@ -1,4 +1,4 @@
-"""The two backbones that answer at full resolution."""
+"""The two backbones whose output is at full resolution."""
 
 from itertools import pairwise
 
@@ -23,7 +23,10 @@ class FullRes(nn.Sequential):
 
 
 class UNet(nn.Module):
-    """Each scale under the stem halves the map. The first keeps the width, and the rest double it."""
+    """A U-Net.
+
+    Each scale under the stem halves the map; the first keeps the width, and the rest double it.
+    """
 
     def __init__(self, shape: Shape, colours: int) -> None:
         super().__init__()

@@ -51,7 +51,11 @@ COARSEST_STRIDE = 32
 
 @dataclass(frozen=True)
 class Shape:
-    """`depths` has an entry a stage; the U-Net's one entry counts its scales. The map is 1:`stride`."""
+    """A backbone's shape.
+
+    `depths` has an entry for each stage, but the U-Net's one entry counts its scales. The feature map is
+    1/`stride` of the frame's size.
+    """
 
     kind: str
     depths: tuple[int, ...]
@@ -61,7 +65,7 @@ class Shape:
     norm: str = "batch"
     activation: str = "relu"
 
-    # The head answers for every pixel. These are for the tasks that cut frames as the FPGA does.
+    # The head has an output for every pixel. These are for the tasks that cut frames as the FPGA does.
     block, pooling, margin = 1, 1, 32
 
     def __post_init__(self) -> None:
@@ -98,7 +102,10 @@ def backbone(shape: Shape, colours: int = 1) -> nn.Module:
 
 
 def pixel_shuffle(shape: Shape) -> tuple[nn.Module, int]:
-    """To full resolution, and the channels left. A map with too few to share out is widened first."""
+    """Return the layers that bring the map to full resolution, and the number of channels left.
+
+    A map whose channels do not share out evenly is widened first.
+    """
     cell = shape.stride**2
     channels = -(-shape.output_width // cell)
     layers = nn.Sequential()

@@ -30,7 +30,7 @@ class ResNetFpn(nn.Module):
     def __init__(self, shape: Shape, colours: int) -> None:
         super().__init__()
         widths = tuple(shape.width << stage for stage in range(len(shape.depths)))
-        # Bottlenecks half as wide again as timm's own give the paper's count and cost.
+        # Bottlenecks 1.5 times as wide as timm's own give the paper's parameter count and cost.
         self.body = ResNet(Bottleneck, shape.depths, 0, colours, channels=widths, base_width=96)  # type: ignore[arg-type]
         self.pyramid = Pyramid([width * Bottleneck.expansion for width in widths], shape)
 

@@ -32,7 +32,7 @@ class Xcit(nn.Module):
 
 
 class Vit(nn.Module):
-    """A smaller frame takes the positions of the top left corner, so a patch's scale never changes."""
+    """A ViT. A smaller frame takes the top-left position embeddings, so a patch's scale never changes."""
 
     def __init__(self, shape: Shape, colours: int) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""Boxes as YOLOv3 learns them: each object is one anchor's, in the cell that holds its centre."""
+"""Boxes as YOLOv3 learns them: each object belongs to one anchor, in the cell that holds its centre."""
 
 from dataclasses import replace
 from functools import partial
@@ -24,7 +24,10 @@ _PIXELS_PER_OBJECT = 32**2  # a fixed divisor, which makes the paper's rate a st
 
 
 class Slots:
-    """Each anchor in each cell of each head, as a network lists them. Here a pixel's corner is at 0."""
+    """A table of each anchor in each cell of each head, in a network's order.
+
+    A pixel's corner is at 0 here.
+    """
 
     def __init__(self, recipe: Recipe) -> None:
         shape, side = recipe.shape, recipe.data.crop
@@ -41,7 +44,7 @@ class Slots:
         self._tensor = torch.from_numpy(self.table)
 
     def boxes(self, offsets: Tensor, log_ratios: Tensor) -> Tensor:
-        """Centres and log sides in pixels, from places within cells and sides relative to anchors."""
+        """Return centres and log sides in pixels, from offsets within cells and sides relative to anchors."""
         self._tensor = self._tensor.to(offsets.device)
         corners, strides, anchors = self._tensor.tensor_split((2, 3), 1)
         return torch.cat([corners + offsets * strides, log_ratios + anchors.log()], -1)
@@ -50,7 +53,7 @@ class Slots:
 class Task(BoxTask):
     def __init__(self, recipe: Recipe) -> None:
         super().__init__(recipe)
-        # Their field is wider than a crop, so they have learned to count on where its edges are.
+        # These networks' receptive field is wider than a crop, so they learn to count on where its edges are.
         self.purpose = replace(self.purpose, tile_side=recipe.data.crop)
         self._slots = Slots(recipe)
 
@@ -58,7 +61,7 @@ class Task(BoxTask):
         return super().finder(_InCells(network, self._slots, self.recipe.shape.pooling), device, scale)
 
     def targets(self, labels: NDArray[np.float64]) -> NDArray[np.float32]:
-        """For each slot: the box as the network gives it, 1 for an object or IGNORED, and the class.
+        """Return each slot's target: its box in the network's form, 1 (an object) or IGNORED, and its class.
 
         An object whose best anchor is taken has the next best, or crowded ones would be left out.
         """
@@ -81,7 +84,7 @@ class Task(BoxTask):
         return targets
 
     def loss(self, outputs: Tensor, labels: Tensor) -> Tensor:
-        """Darknet's: cross-entropy on all but the log sides, which have half their squared error.
+        """Return Darknet's loss: cross-entropy on all but the log sides, which have half their squared error.
 
         Slots are weighted rather than picked out, as picking would make Python wait for a GPU.
         """

@@ -31,7 +31,7 @@ class Autoencoder(nn.Module):
         )
 
     def forward(self, frames: Tensor) -> tuple[Tensor, Tensor]:
-        """The hidden patches, as drawn and as they are."""
+        """Return the hidden patches as the decoder reconstructs them, and as they really are."""
         from timm.layers import build_sincos2d_pos_embed
 
         tokens, stride = self.backbone.tokens(frames), self.backbone.stride

@@ -15,7 +15,7 @@ from ..recipe import Recipe, Schedule
 
 
 class BaseTask(ABC):
-    """Making one reads no data, so a checkpoint opens without its training set."""
+    """A training task. Making one reads no data, so a checkpoint opens without its training set."""
 
     purpose: Purpose
     half_precision = True
@@ -30,25 +30,25 @@ class BaseTask(ABC):
         return network
 
     def pretraining(self) -> Recipe | None:
-        """A run to do first, whose `backbone` this one starts from."""
+        """Return the recipe of a run to do first, whose `backbone` this one starts from, or None."""
         return None
 
     def finder(self, network: nn.Module, device: torch.device, scale: float | None = 1) -> Finder:
-        """Detects with `network`, float or quantised. A task with a decoding of its own overrides this."""
+        """Return a finder for `network`, float or quantised. A task with its own decoding overrides this."""
         return event_finder(network, self.recipe, self.purpose, device, scale)
 
     @abstractmethod
     def batches(
         self, schedule: Schedule, first_step: int, device: torch.device
     ) -> Iterator[tuple[Tensor, Any]]:
-        """Inputs and labels for each step from `first_step` on. They depend on the recipe and step alone."""
+        """Yield inputs and labels for each step from `first_step` on. They depend only on recipe and step."""
 
     @abstractmethod
     def loss(self, outputs: Any, labels: Any) -> Tensor: ...
 
     @abstractmethod
     def validate(self, finder: Finder) -> tuple[float, dict[str, Any]]:
-        """A default threshold from data that training never saw, and the card's entries on that data."""
+        """Return a default threshold from held-back data, and the card's entries on that data."""
 
 
 def open_task(recipe: Recipe) -> BaseTask:

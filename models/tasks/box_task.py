@@ -36,7 +36,11 @@ _CROP_STEP = 32  # the coarsest stride of any network
 
 @dataclass(frozen=True)
 class Data:
-    """`classes` and `scale` are the set's own unless given. `fitted_to` fills them in, and the rest."""
+    """The [data] of a box recipe.
+
+    `classes` and `scale` are the set's own unless given; `fitted_to` fills them in, with the set's source,
+    fingerprint and folder.
+    """
 
     crop: int
     validation_share: float = 0.125
@@ -56,11 +60,11 @@ class Data:
 
     @property
     def learns_from(self) -> str | None:
-        """What the folder given as --data must hold, or None if training needs no folder."""
+        """Return what the folder given as --data must hold, or None if training needs no folder."""
         return "labelled images"
 
     def fitted_to(self, path: Path) -> "Data":
-        """For training on the set at `path`."""
+        """Return a copy that is filled in for training on the set at `path`."""
         found = read_box_set(path, training=True)
         classes, scale = self.classes or found.classes, self.scale or found.scale
         labels = [image.boxes(classes) for image in found.images]
@@ -81,7 +85,7 @@ class Data:
                 f"{path}: its objects are about {usual:.0f} pixels long, too large for crops of {self.crop}; "
                 f"train with --scale {self.crop / 8 / usual:.2g}"
             )
-        # Exporters list classes that nothing has.
+        # Exporters list classes that no object has.
         classes = tuple(name for name in classes if counts[name])
         return replace(
             self,
@@ -100,7 +104,7 @@ class BoxTask(BaseTask):
 
     @abstractmethod
     def targets(self, labels: NDArray[np.float64]) -> NDArray[np.float32]:
-        """What the loss needs for one crop, from rows of x1, y1, x2, y2 and class."""
+        """Return what the loss needs for one crop, from rows of x1, y1, x2, y2 and class."""
 
     def batches(
         self, schedule: Schedule, first_step: int, device: torch.device
@@ -116,7 +120,10 @@ class BoxTask(BaseTask):
             yield codes.to(torch.float32, memory_format=torch.channels_last), targets
 
     def validate(self, finder: Finder) -> tuple[float, dict[str, Any]]:
-        """The threshold balances misses against false alarms. With no object held back, it is a half."""
+        """Return the threshold that balances misses and false alarms, and the card's entries.
+
+        With no object held back, the threshold is 0.5.
+        """
         data, (trained, held) = self.recipe.data, self._parts()
         card = {"trained_on": data.source, "training_images": len(trained), "scale": data.scale}
         truths = [image.boxes(data.classes) for image in held]
@@ -142,7 +149,10 @@ class BoxTask(BaseTask):
 
 
 def agreement(given: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
-    """Of boxes as x, y and log sides: their IoU, and their squared distance over their hull's diagonal's."""
+    """Return the IoU of boxes given as x, y and log sides, and their distance-IoU penalty.
+
+    That is the squared distance between their centres over the squared diagonal of their hull.
+    """
     sides, wanted_sides = given[..., 2:].clamp(max=8).exp(), wanted[..., 2:].exp()
     apart, mean_sides = (given[..., :2] - wanted[..., :2]).abs(), (sides + wanted_sides) / 2
     shared = (mean_sides - apart).minimum(sides.minimum(wanted_sides)).clamp(min=0).prod(-1)

@@ -11,7 +11,8 @@ from .box_task import BoxTask, Data, agreement
 
 __all__ = ["Data", "Task"]
 
-_SPREAD, _LEAST_SPREAD = 0.16, 0.55  # of an object's heat: as a share of its sides, and in cells
+# The σ of an object's heat, as a share of its sides, and its least value in cells.
+_SPREAD, _LEAST_SPREAD = 0.16, 0.55
 _COLD = 0.1
 _PLACING_WEIGHT = 1.0
 _CELLS_PER_OBJECT = 100  # a fixed divisor: one that followed each batch would weigh sparse ones more
@@ -19,7 +20,7 @@ _CELLS_PER_OBJECT = 100  # a fixed divisor: one that followed each batch would w
 
 class Task(BoxTask):
     def targets(self, labels: NDArray[np.float64]) -> NDArray[np.float32]:
-        """For each cell: heat, class, weight, and then the box as the network gives it."""
+        """Return each cell's heat, class and weight, and then the box as the network gives it."""
         stride = self.recipe.shape.block * self.recipe.shape.pooling
         side = self.recipe.data.crop // stride
         targets = np.zeros((7, side, side), np.float32)
@@ -44,7 +45,7 @@ class Task(BoxTask):
         return targets
 
     def loss(self, outputs: Tensor, labels: Tensor) -> Tensor:
-        """Quality focal loss on the heat, lowered where the box is poor, and distance-IoU loss on the box."""
+        """Return quality focal loss on the heat, lowered where the box is poor, plus distance-IoU loss."""
         cells, labels = outputs.permute(0, 2, 3, 1).flatten(0, 2), labels.permute(0, 2, 3, 1).flatten(0, 2)
         logits, warm = cells[:, :-4], labels[:, 0].nonzero()[:, 0]
         heat, kinds, weights = labels[warm, :3].T

@@ -49,7 +49,7 @@ class Regressor(nn.Module):
         self.head.weight.data = _centre_of_mass(channels) / self.gain
 
     def forward(self, inputs: tuple[Tensor, Tensor]) -> Tensor:
-        """From frames, and the whole x and y of each of their chips, to each target's offset from those."""
+        """Return each target's offset from its chip's centre, given frames and whole-pixel centres."""
         frames, centres = inputs
         features = self.upsample(self.backbone(frames)).permute(0, 2, 3, 1)
         padded = functional.pad(features, (0, 0, *[CHIP // 2] * 4))
@@ -61,7 +61,10 @@ class Regressor(nn.Module):
 
 
 def _centre_of_mass(channels: int) -> Tensor:
-    """Weights to start from. They read a blob near the chip's middle, which the backbone learns to draw."""
+    """Return the head's initial weights, which take the centroid of a blob near the chip's middle.
+
+    The backbone learns to draw that blob.
+    """
     y, x = torch.meshgrid(*[torch.arange(CHIP) - CHIP // 2] * 2, indexing="ij")
     ramps = torch.stack([x, y]) * torch.exp(-(x**2 + y**2) / 32)
     signs = (-1) ** torch.arange(channels)
@@ -75,7 +78,7 @@ class Task(paper_task.PaperTask):
         return Regressor(self.recipe.shape, self.recipe.data.upsampling)
 
     def labels(self, scene: Scene, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
-        """As many chips for every scene. Those past its last target have NaN for their offsets."""
+        """Return chip centres and offsets, equally many for every scene. Spare chips have NaN offsets."""
         count = min(scene.pixels.size // _PIXELS_A_CHIP, _MOST_CHIPS)
         rough, middles = rough_positions(scene, rng)
         chosen = rng.permutation(len(rough))[:count]
@@ -100,7 +103,7 @@ class Task(paper_task.PaperTask):
 
     @torch.inference_mode()
     def refine(self, network: nn.Module, pixels: NDArray[np.uint16], rough: NDArray[np.int64]) -> Floats:
-        """Each of the `rough` positions, corrected in the scene-sized window that holds it most centrally."""
+        """Return the `rough` positions, each refined in the scene-sized window where it is most central."""
         side, device = self.recipe.data.side, next(network.parameters()).device
         if min(pixels.shape) < side:
             raise SkySieveError(f"this centroid network needs frames of {side} pixels a side or more")

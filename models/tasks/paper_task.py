@@ -27,9 +27,10 @@ _PRETRAINING_SEED = 1 << 19  # its scenes are not those of the training that fol
 
 @dataclass(frozen=True)
 class Data:
-    """A scene is `side` pixels square, cut from one with a `surround` whose trails reach into it.
+    """The [data] of a recipe for the paper's tasks.
 
-    `pretraining` is a masked autoencoder's steps, as a share of the training's.
+    A scene is `side` pixels square, cut from one with a `surround` whose trails reach into it. `pretraining`
+    is a masked autoencoder's steps, as a share of the training's.
     """
 
     scenes: int
@@ -51,7 +52,7 @@ class Data:
 
     @property
     def learns_from(self) -> str | None:
-        """What the folder given as --data must hold, or None if training needs no folder."""
+        """Return what the folder given as --data must hold, or None if training needs no folder."""
         return None
 
 

@@ -21,7 +21,7 @@ class Task(SceneTask):
 
 
 def heat_loss(outputs: Tensor, labels: Tensor, unit: float, weight: float) -> Tensor:
-    """Cross-entropy on the heat, and smooth L1 on the other outputs where there is heat."""
+    """Return the cross-entropy on the heat, plus smooth L1 on the other outputs where there is heat."""
     heat = labels[:, 0].clamp(min=0) / HEAT_UNIT
     finding = functional.binary_cross_entropy_with_logits(outputs[:, 0], heat, reduction="none")
     placing = functional.smooth_l1_loss(outputs[:, 1:], labels[:, 1:] / unit, reduction="none", beta=0.1)

@@ -28,7 +28,10 @@ _STEPS_PER_SCENE = 2  # slow enough that one worker keeps ahead of a GPU
 
 @dataclass(frozen=True)
 class Data:
-    """An `own_share` of the scenes are a camera's own frames. `fitted_to` fills in their `fingerprint`."""
+    """The [data] of a recipe that learns from scenes.
+
+    An `own_share` of the scenes are a camera's own frames. `fitted_to` fills in their `fingerprint`.
+    """
 
     scenes: int
     camera_share: float
@@ -54,7 +57,7 @@ class Data:
 
     @property
     def learns_from(self) -> str | None:
-        """What the folder given as --data must hold, or None if training needs no folder."""
+        """Return what the folder given as --data must hold, or None if training needs no folder."""
         return "your camera's frames" if self.own_share else None
 
     def fitted_to(self, path: Path) -> "Data":
@@ -106,7 +109,7 @@ class SceneTask(BaseTask):
             yield inputs, label_crops[scene, :, top, left]
 
     def validate(self, finder: Finder) -> tuple[float, dict[str, Any]]:
-        """The threshold is the lowest that gives one false alarm a frame, over as many scenes of each mix.
+        """Return the lowest threshold for 1 false alarm a frame over all mixes, and the card's entries.
 
         A camera's own frames can only lower it, as a real satellite in them would count as a false alarm.
         """
