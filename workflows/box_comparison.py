@@ -32,7 +32,7 @@ RUNS = {name: run for group in GROUPS for name, run in group.items()}
 
 
 def compare(data: Path, names: Sequence[str], results: Path, checkpoints: Path, device: str | None) -> str:
-    """Make those of the named runs that `results` lacks, and give a Markdown table of all that it has."""
+    """Make those of the named runs that `results` lacks, and return Markdown tables of all that it has."""
     for name in names:
         check_name("run", name, RUNS)
     images = read_box_set(data, training=False).images
@@ -67,7 +67,10 @@ def _run(name: str, data: Path, checkpoints: Path, device_name: str | None) -> R
 
 
 def _table(runs: dict[str, tuple[Run, BoxMatches]]) -> str:
-    """Intervals hold 95% of resamplings of the images. A difference takes the same images for both runs."""
+    """Return a group's Markdown table, with 95% bootstrap intervals over the images.
+
+    A difference takes the same images for both runs.
+    """
     first, (_, base) = next(iter(runs.items()))
     rows = []
     for name, (run, matches) in runs.items():

@@ -100,7 +100,7 @@ def choose_flow(board: Board, flow: str | None) -> str:
 
 
 def for_frame(bundle: Bundle, width: int | None, height: int | None) -> Bundle:
-    """The bundle with the smallest tile that holds a whole frame of this size."""
+    """Return the bundle with the smallest tile that holds a whole frame of this size."""
     tile = bundle.tile
     sides = []
     for name, side, default, step in (

@@ -12,7 +12,7 @@ from ..models.training import float_network
 
 
 def open_checkpoint(model: str | Path, *, device: str | None = None, scale: float | None = None) -> Finder:
-    """`model` is a checkpoint's path, or the name of a shipped model, which stands for its float form."""
+    """Return a finder for a checkpoint's path, or for the float form of a shipped model's name."""
     path = shipped_checkpoint(str(model), "float") if model in shipped_models() else Path(model)
     checkpoint = Checkpoint.load(path)
     if not checkpoint.finished:
@@ -29,7 +29,7 @@ def open_checkpoint(model: str | Path, *, device: str | None = None, scale: floa
 
 
 def _bundles_threshold(checkpoint: Checkpoint, path: Path) -> float | None:
-    """That of the bundle made from this checkpoint, if there is one beside it or shipped."""
+    """Return the threshold of the bundle made from this checkpoint, if one is beside it or shipped."""
     name = checkpoint.recipe.name
     beside = path.with_name(name + SUFFIX)
     if not beside.is_file() and name not in shipped_models():
@@ -39,5 +39,5 @@ def _bundles_threshold(checkpoint: Checkpoint, path: Path) -> float | None:
 
 
 def made_from(bundle: Bundle, checkpoint: Checkpoint) -> bool:
-    """Whether the bundle's record of training goes on from the checkpoint's."""
+    """Return whether the bundle's record of training continues the checkpoint's."""
     return all(bundle.card.get("training", {}).get(stage) == run for stage, run in checkpoint.history.items())

@@ -20,7 +20,7 @@ _COARSER = {"resnet-fpn": (8, 16, 32), "xcit": (16,), "vit": (16, 32)}
 
 @dataclass(frozen=True)
 class Experiment:
-    """`settings` change the recipe of `model`. It is scored on each of the sets of frames in `data`.
+    """One reference run: the recipe of `model`, changed by `settings` and scored on each set in `data`.
 
     One that `has_curve` is also trained on smaller budgets, to show whether more training would help.
     """
@@ -57,7 +57,7 @@ PARTS = {
             f"{model}-centroid-{way}", model, ("centroids",), {"task": "centroid", "data.upsampling": way}
         )
         for model, way in product(BACKBONES, ("pixelshuffle", "bilinear"))
-        # At full resolution the two heads are one.
+        # At full resolution the two heads are the same.
         if way == "pixelshuffle" or model not in ("fullres-paper", "unet")
     ],
     "strides": [

@@ -34,7 +34,8 @@ from ..scenes.report_sets import SETS, centroid_questions
 from .experiments import BACKBONES, PARTS, Experiment
 from .results import RATES, SUFFIX, Run, digest, run_path
 
-#: Of each frame's detections: these, and one more for so many pixels. No 512² has over 200 targets.
+# A frame keeps _LEAST_KEPT detections, and 1 more for each _PIXELS_PER_KEPT pixels. No 512×512 frame has over
+# 200 targets.
 _LEAST_KEPT, _PIXELS_PER_KEPT = 24, 950
 _SCORING_SECONDS = 20  # a piece with less than this left leaves a run's scoring to the next
 _CURVE_DIVISORS = (64, 16, 4)  # of the steps
@@ -47,8 +48,9 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, kw_only=True)
 class Job:
-    """`steps` replaces the preset's, and `frames` limits each 512² set. Checkpoints stay in `work`.
+    """The settings of `skysieve reference`.
 
+    `steps` replaces the preset's, and `frames` limits each set of 512×512 frames. Checkpoints stay in `work`.
     `jobs` runs go on at once, so that a GPU has work while one of them starts up or is scored.
     """
 
@@ -70,7 +72,7 @@ class Job:
 
 
 def run_piece(job: Job, minutes: float = math.inf) -> list[str]:
-    """Carry on for about this long, and give the names of the runs that are still to do."""
+    """Work for about this many minutes, and return the names of the runs that are still to do."""
     stop_at, device = time.monotonic() + 60 * minutes, choose_device(job.device)
     for part in job.parts:
         check_name("part", part, PARTS)
@@ -92,7 +94,10 @@ def run_piece(job: Job, minutes: float = math.inf) -> list[str]:
 
 
 def _in_a_pool(advance: Callable[[_Task], bool], tasks: list[_Task], jobs: int) -> list[bool]:
-    """A run's failure is logged at once. The others go on, and the error is raised when they have ended."""
+    """Run the tasks in `jobs` processes, and return whether each is done.
+
+    A run's failure is logged at once. The others go on, and the error is raised when they have ended.
+    """
     threads = (max((os.cpu_count() or 1) // jobs, 1),)
     context = multiprocessing.get_context("spawn")  # CUDA does not survive a fork
     pool = ProcessPoolExecutor(jobs, context, torch.set_num_threads, threads)
@@ -121,7 +126,7 @@ def _advance(job: Job, stop_at: float, task: _Task) -> bool:
     """Work on one experiment until `stop_at`, and return whether its results are now saved."""
     part, experiment, is_first = task
     recipe, device, curve = _recipe(job, experiment), choose_device(job.device), []
-    # Each point of a curve is a run of its own. Part of the way through a run, the rate is still high.
+    # Each point of a curve is a run of its own, as the learning rate is still high part way through one.
     shorter = {recipe.train.steps // divisor for divisor in _CURVE_DIVISORS if experiment.has_curve} - {0}
     for steps in (*sorted(shorter), recipe.train.steps):
         name = f"{experiment.name}-{steps}-steps" if steps in shorter else experiment.name
@@ -184,7 +189,10 @@ def _size(recipe: Recipe) -> dict[str, float]:
 
 
 def budget_of(checkpoint: Checkpoint) -> dict[str, float]:
-    """As a Run stores it. The full recipe is the paper's for a backbone, and else the shipped one."""
+    """Return a checkpoint's training budget, as a Run stores it.
+
+    Its `share` is of the paper's recipe for a backbone, and otherwise of the shipped one.
+    """
     recipe, record = checkpoint.recipe, checkpoint.history["train"]
     budget = _size(recipe) | {key: record[key] for key in ("seconds", "cpu_seconds") if key in record}
     if "pretraining" in checkpoint.history:
@@ -199,7 +207,10 @@ def budget_of(checkpoint: Checkpoint) -> dict[str, float]:
 
 
 def score(checkpoint: Checkpoint, data: str, device: torch.device, frames: int | None) -> Run:
-    """All but its `command` and `settings`. The set "overhead" is the test part of the recipe's folder."""
+    """Run a checkpoint on the set `data`, and return a Run that lacks only `command` and `settings`.
+
+    The set "overhead" is the test part of the recipe's folder.
+    """
     recipe, network = checkpoint.recipe, float_network(checkpoint)
     task: Any = open_task(recipe)
     scale = recipe.data.scale if data == "overhead" else 1

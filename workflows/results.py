@@ -16,7 +16,7 @@ from ..host.files import write_atomically
 
 FORMAT_VERSION = 2
 SUFFIX, FORMAT_1_SUFFIX = ".json.bz2", ".json"
-#: Beside the runs of a GPU: the rate and power of each network on it.
+# This file lies beside a GPU's runs, and has the rate and power of each network on it.
 RATES = "rates.json"
 #: A position is stored as a whole number of these parts of a pixel, and a score as these parts of 1.
 _PIXEL_PARTS, _SCORE_PARTS = 20, 10_000
@@ -26,7 +26,10 @@ _DIGEST_TOLERANCE = 0.25
 
 
 def digest(image: ArrayLike) -> list[float]:
-    """Sums of the pixels under seeded signs. Those of two images differ by about their RMS difference."""
+    """Return an image's digest: sums of its pixels under seeded signs.
+
+    The digests of two images differ by about the images' RMS difference.
+    """
     pixels = np.asarray(image, np.float64).ravel()
     # RandomState's stream is frozen, and Generator's may change with numpy.
     signs = np.random.RandomState(0).randint(2, size=(_PROJECTIONS, pixels.size), dtype=np.int8) * 2 - 1
@@ -41,11 +44,12 @@ def run_path(folder: Path, name: str) -> Path:
 
 @dataclass(kw_only=True)
 class Run:
-    """`data` names the set of frames. `digests` and `detections` have an entry for each of its first frames.
+    """One model's stored detections on a set of frames, and how it was trained.
 
-    `settings` is how the run differs from the recipe of `model`. `budget` has `steps`, `batch`, the `side`
-    of an example, `cpu_seconds`, `seconds` and the `share` of the full recipe's pixels. `mpx_per_s` is of
-    the network alone, on one core of a CPU. `curve` has the steps and AP of shorter runs, and last of this.
+    `data` names the set. `digests` and `detections` have an entry for each of its first frames. `settings` is
+    how the run differs from the recipe of `model`. `budget` has `steps`, `batch`, the `side` of an example,
+    `cpu_seconds`, `seconds` and the `share` of the full recipe's pixels. `mpx_per_s` is the rate of the
+    network alone, on one core of a CPU. `curve` has the steps and AP of shorter runs, and lastly of this one.
     """
 
     model: str
@@ -63,7 +67,7 @@ class Run:
     detections: list[Detections]
 
     def matches(self, digests: list[list[float]]) -> bool:
-        """Whether it was made from these frames, as far as both go."""
+        """Return whether the run was made from frames with these digests, as far as both lists go."""
         count = min(len(digests), len(self.digests))
         return bool(np.allclose(digests[:count], self.digests[:count], rtol=0, atol=_DIGEST_TOLERANCE))
 

@@ -6,5 +6,5 @@ _SMALL_TILE = 128
 
 
 def quick_to_simulate(bundle: Bundle) -> Bundle:
-    """A network with an answer for every pixel takes minutes on a whole tile, so it gets small ones."""
+    """Return the bundle, with small tiles if it has an output for every pixel: whole ones take minutes."""
     return bundle.with_tile(_SMALL_TILE, _SMALL_TILE) if bundle.tile.stride == 1 else bundle

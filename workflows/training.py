@@ -25,7 +25,7 @@ def train_model(
     scale: float | None = None,
     changes: Sequence[str] = (),
 ) -> Path:
-    """Each of the `changes` to the recipe is KEY=VALUE."""
+    """Train a model in float, and return its checkpoint's path. Each change to the recipe is KEY=VALUE."""
     recipe = load_recipe(model, dict(map(parse_change, changes)))
     recipe = _with_data(_shortened(recipe, "train", steps), data, scale=scale)
     if data:

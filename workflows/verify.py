@@ -21,17 +21,17 @@ from ..scenes.simulator import simulate
 from ..sim.engine import RtlEngine
 
 PACKAGE = Path(__file__).parents[1]
-#: The fewest that show the time between tiles. A folded network takes minutes for each.
+# The fewest tiles that show the time between them. A folded network takes minutes for each.
 TILES = 2
-#: Low, so that the self-test's frames hold faint events too.
+# This score is low, so that the self-test's frames hold faint events too.
 SELFTEST_SCORE = 0.02
-#: The simulation compares an event for this many pixels at most, so that writing them does not set the rate.
+# The simulation compares at most 1 event for this many pixels, so that writing them does not set the rate.
 PIXELS_PER_EVENT = 16
 
 
 @dataclass(frozen=True)
 class Verified:
-    """`reference` is what `skysieve selftest` replays."""
+    """The result of a simulation that passed. `reference` is the file that `skysieve selftest` replays."""
 
     cycles_per_frame: float
     events: int
@@ -66,7 +66,7 @@ def verify(bundle: Bundle, design: Design, stages: Stages) -> Verified:
 
 
 def sample_tiles(bundle: Bundle, count: int) -> list[Tile]:
-    """Made-up tiles of the kind that the model takes."""
+    """Return made-up tiles of the kind that the model takes."""
     height, width = bundle.tile.shape
     if not bundle.conditioner:
         return [Tile.whole(_patchwork(seed, width, height)) for seed in range(count)]
@@ -75,7 +75,7 @@ def sample_tiles(bundle: Bundle, count: int) -> list[Tile]:
 
 
 def _patchwork(seed: int, width: int, height: int) -> NDArray[np.uint16]:
-    """Squares of random colours, of several sizes laid over each other."""
+    """Return a colour tile of random squares, of several sizes laid over each other."""
     rng = np.random.default_rng(seed)
     rgb = np.zeros((height, width, COLOURS), np.uint8)
     for side, brightest in ((1, 15), (5, 60), (13, 90), (41, 90)):

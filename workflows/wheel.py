@@ -13,7 +13,7 @@ WHEEL_FILE = "Wheel-Version: 1.0\nGenerator: skysieve\nRoot-Is-Purelib: true\nTa
 
 
 def build_wheel(stages: Stages) -> Path:
-    """Repacks the installed files, so it needs neither a checkout nor a network."""
+    """Return a wheel repacked from the installed files, which needs neither a checkout nor a network."""
     installed = distribution("skysieve")
     metadata = {
         "METADATA": installed.read_text("METADATA") or installed.read_text("PKG-INFO") or "",

@@ -23,7 +23,10 @@ _LARGER_BOARDS = ("kv260", "zcu104")
 
 
 def simulator(models: Sequence[str]) -> Iterator[dict[str, Any]]:
-    """A larger frame is only more tiles, so one is timed."""
+    """Yield the RTL simulator's rate for each model.
+
+    It times 1 tile, as a larger frame is only more tiles.
+    """
     for model in models:
         bundle = quick_to_simulate(Bundle.load(model))
         (tile,) = sample_tiles(bundle, 1)
@@ -40,7 +43,7 @@ def simulator(models: Sequence[str]) -> Iterator[dict[str, Any]]:
 
 
 def stock_finn(model: str) -> Iterator[dict[str, Any]]:
-    """Simulated cycles on a PYNQ-Z2, with our matrix nodes, and with FINN's at its best folding."""
+    """Yield the simulated cycles on a PYNQ-Z2 with our matrix nodes, and with FINN's at its best folding."""
     bundle = Bundle.load(model)
     tiles, level = sample_tiles(bundle, 2), logit_threshold(bundle.picker, bundle.picker.default_threshold)
     with closing(CpuEngine(bundle)) as cpu:
@@ -54,7 +57,7 @@ def stock_finn(model: str) -> Iterator[dict[str, Any]]:
 
 
 def larger_boards(models: Sequence[str]) -> Iterator[dict[str, Any]]:
-    """The compiler's estimates for the network alone. Nothing is simulated or synthesised."""
+    """Yield the compiler's estimates for the network alone. Nothing is simulated or synthesised."""
     for model, board in product(models, _LARGER_BOARDS):
         bundle = Bundle.load(model)
         with TemporaryDirectory() as scratch:
@@ -65,7 +68,10 @@ def larger_boards(models: Sequence[str]) -> Iterator[dict[str, Any]]:
 
 
 def builds(models: Sequence[str]) -> Iterator[dict[str, Any]]:
-    """A stage that `make bitstream` has already finished is not run again, and gives its time from then."""
+    """Yield the seconds of each model's build stages.
+
+    A stage that `make bitstream` has already finished is not run again, and gives its time from then.
+    """
     for model in models:
         yield {"model": model} | {
             f"{stage}_s": seconds for stage, seconds in build(model)["stage_seconds"].items()

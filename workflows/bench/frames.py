@@ -41,7 +41,7 @@ def own_frames(path: Path, *, colour: bool) -> list[NDArray[Any]]:
 
 
 def write_frames(folder: Path, frames: list[NDArray[Any]]) -> None:
-    """Files for the commands, and the same frames as arrays.npy for the rest."""
+    """Write the frames as files for the commands, and as arrays.npy for the other interfaces."""
     folder.mkdir(parents=True)
     np.save(folder / "arrays.npy", frames)
     for index, frame in enumerate(frames):
@@ -53,7 +53,10 @@ def write_frames(folder: Path, frames: list[NDArray[Any]]) -> None:
 
 @cache
 def _sky(field: str) -> NDArray[Any]:
-    """In each 512², a sparse one has 16 star trails and a point, and a crowded one hundreds of each."""
+    """Return a sky field.
+
+    In each 512×512, a sparse one has 16 star trails and 1 point, and a crowded one hundreds of each.
+    """
     if field == "crowded":
         return simulate(_SEED, width=_SIDE, height=_SIDE).pixels
     rng, shape = np.random.default_rng(_SEED), (_SIDE, _SIDE)
@@ -66,7 +69,10 @@ def _sky(field: str) -> NDArray[Any]:
 
 @cache
 def _ground(field: str) -> NDArray[Any]:
-    """Fields of soft colour, with pale discs like storage tanks: 2 in each 512², or 200."""
+    """Return an overhead image of soft colours, with 2 pale discs in each 512×512, or 200 if crowded.
+
+    The discs look like storage tanks.
+    """
     rng, shape = np.random.default_rng(_SEED), (_SIDE, _SIDE)
     rgb = np.stack([90 + 15 * smooth_field(rng, shape, 60) for _ in range(3)], axis=2)
     disc = np.hypot(*np.mgrid[-6:7, -6:7]) < 5.5

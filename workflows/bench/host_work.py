@@ -72,7 +72,7 @@ class _RecordingEngine(CpuEngine):
 
 
 def instant_board(model: str | None, arrays: NDArray[Any]) -> tuple[Detector, list[NDArray[Any]]]:
-    """A detector for a build of these frames' size, which knows their events; and them in its DMA memory."""
+    """Return a detector on a mock board that replays these frames' events, and the frames in DMA memory."""
     bundle = Bundle.load(model or DEFAULT_MODELS[Finds.POINTS]).with_tile(*arrays.shape[2:0:-1])
     recorder = _RecordingEngine(bundle)
     deque(BundleFinder(bundle, recorder, "cpu", scale=1).find_many(arrays), maxlen=0)

@@ -13,13 +13,13 @@ _HOST_ROUNDS = 8
 
 
 class Job(NamedTuple):
-    """`run` goes over the frames in so many `rounds`."""
+    """A job to time. `run` goes over the frames `rounds` times."""
 
     run: Callable[[], object]
     rounds: int = 1
 
 
-#: From a folder to a job that searches its frames, or only the first. Making the job is not timed.
+# A function from a folder to a job that searches its frames, or only the first. Making the job is not timed.
 Search = Callable[[Path, bool], Job]
 
 
@@ -80,7 +80,7 @@ def _parsed(add_options: Callable[[Any], None], words: list[str]) -> Any:
 
 
 def engine(model: str | None, name: str = "cpu") -> Search:
-    """From an array to detections, with no judging of stars and no photometry."""
+    """Return a search by the model alone, with no tracking mode estimate and no photometry."""
     from ...host.stages.models import open_finder
 
     return _over_arrays(open_finder(model, engine=name, scale=1, device="cpu").find_many)

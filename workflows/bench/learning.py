@@ -30,7 +30,10 @@ def scenes(sides: Sequence[int]) -> Iterator[dict[str, Any]]:
 
 
 def training(models: Sequence[str], data: Path | None) -> Iterator[dict[str, Any]]:
-    """On one thread, beside the worker that makes scenes. A model that lacks its `data` is left out."""
+    """Yield each model's training rates on 1 thread, beside the worker that makes scenes.
+
+    A model that lacks its `data` is left out.
+    """
     torch.set_num_threads(1)
     for model in models:
         recipe = parse_recipe(Bundle.load(model).card["recipe"])

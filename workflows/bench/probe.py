@@ -9,8 +9,12 @@ from pathlib import Path
 
 
 def main(interface: str, model: str, launched: str, first: str, *folders: str) -> None:
-    """`launched` is the Unix time at which this process was started. Its first frame is from `first`."""
-    # Before any library counts the cores.
+    """Time an interface on each of the `folders`, and print the figures.
+
+    `launched` is the Unix time at which this process was started. Start-up is timed to the end of a frame
+    from `first`.
+    """
+    # Pin the process to one core before any library counts the cores.
     os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
     import numpy as np
 

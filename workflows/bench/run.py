@@ -35,7 +35,7 @@ def run_bench(
     data: Path | None,
     frames: Path | None,
 ) -> Iterator[str]:
-    """Gives each part's table when it is done, and keeps `out` up to date with all so far."""
+    """Yield each part's table when it is done, and keep `out` up to date with all the figures so far."""
     models, sides = models or shipped_models(), sides or SIDES
     for part in parts:
         check_name("part", part, PARTS)

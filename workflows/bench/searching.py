@@ -27,10 +27,10 @@ log = logging.getLogger(__name__)
 def searching(
     interface: str, models: Sequence[str], sides: Sequence[int], own: Path | None, scratch: Path
 ) -> Iterator[dict[str, Any]]:
-    """Rates are for a second of CPU time on one core. The model "default" is what runs with none named.
+    """Yield an interface's figures for each model and size. Rates are for 1 second of CPU time on 1 core.
 
-    The frames at `own` take the place of all the made-up ones. Frames are written to `scratch`, unless
-    an earlier call left them there.
+    The model "default" is what runs with none named. The frames at `own` take the place of all the made-up
+    ones. Frames are written to `scratch`, unless an earlier call left them there.
     """
 
     def frames(side: int, field: str, colour: bool) -> Path:

@@ -19,8 +19,9 @@ Image = NDArray[Any]
 
 @dataclass(frozen=True)
 class Bench:
-    """`places` has each frame's file and its index there. `images` reads them anew, so memory stays flat.
+    """A set of frames to compare models on.
 
+    `places` has each frame's file and its index there. `images` reads them anew, so memory stays flat.
     `truths` has each frame's targets or Boxes, or is None.
     """
 
@@ -37,7 +38,7 @@ class Bench:
 
     @property
     def kinds(self) -> list[str]:
-        """As a table of detections spells them."""
+        """Return the kinds of object on this bench, as a table of detections spells them."""
         return [name.lower() for name in self.classes] or [self.finds[:-1]]
 
     def first(self, count: int | None) -> "Bench":
@@ -49,7 +50,7 @@ class Bench:
         )
 
     def corners(self, side: int) -> "Bench":
-        """The top left of each frame, with the targets whose middles are there."""
+        """Return a bench of each frame's top-left corner, with the targets whose middles are there."""
         truths = self.truths and [t[(t[:, :2] + t[:, 2:4] < 2 * side - 1).all(axis=1)] for t in self.truths]
         return replace(self, images=lambda: (image[:side, :side] for image in self.images()), truths=truths)
 
@@ -70,7 +71,7 @@ def seeded_bench(name: str, frames: int | None) -> Bench:
 
 
 def own_bench(path: Path, finds: str, classes: Sequence[str] = (), scale: float | None = None) -> Bench:
-    """The frames at `path`, with their labels if they have any for a model that `finds` this."""
+    """Return a bench of the frames at `path`, with their labels if any suit a model that `finds` this."""
     if finds == "boxes" and has_boxes(path):
         box_set = read_box_set(path, training=False)
         scale = scale or (None if box_set.scale == 1 else box_set.scale)

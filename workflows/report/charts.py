@@ -37,7 +37,7 @@ def colours(models: list[Row]) -> dict[str, str]:
 
 
 def charts(task: Row) -> Iterator[tuple[str, str, int]]:
-    """Each chart that has something to show: its title, its SVG in base64, and its number of frames."""
+    """Yield the title, the SVG in base64 and the frame count of each chart that has something to show."""
     ap = "mAP" if task["finds"] == "boxes" else "AP"
     error = "error of the ends" if task["finds"] == "streaks" else "position error"
     for title, draw, key, x_label, y_label in (

@@ -52,7 +52,7 @@ def sep_entry(bench: Bench) -> Entry:
 
 @cache
 def tuned(finds: str) -> dict[str, float]:
-    """The best AP that changing one setting at a time reaches."""
+    """Return the settings with the best AP that changing one setting at a time reaches."""
     scenes = validation_scenes("paper", _TUNING_SCENES, finds)
 
     @cache

@@ -18,7 +18,10 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Comparison:
-    """`deployed` has each contender's last form on all the frames, and `scores` each entry's by its name."""
+    """The results on one bench.
+
+    `deployed` has each contender's last form on all the frames, and `scores` each entry's score by its name.
+    """
 
     figures: dict[str, Any]
     deployed: list[Entry]
@@ -80,7 +83,10 @@ def _tell_apart(entries: list[Entry]) -> None:
 
 
 def _is_under_trained(entry: Entry) -> bool:
-    """A stored run is judged by its curve, and any other model by the share of its recipe that it had."""
+    """Return whether a model is under-trained, by its curve if it is a stored run.
+
+    Any other is judged by the share of its recipe that it had.
+    """
     return bool(entry.facts.get("under_trained", entry.facts.get("budget", {}).get("share", 1) < 1))
 
 
@@ -111,7 +117,10 @@ def _champion(entries: list[Entry], scores: dict[str, Score]) -> Entry:
 
 
 def _duel(bench: Bench, entries: list[Entry], scores: dict[str, Score]) -> dict[str, Any]:
-    """One model of each side. With no labels it is the first of each, at the model's own threshold."""
+    """Return the gap and the gallery between the best float model and the best FPGA model.
+
+    With no labels it takes the first of each, at the model's own threshold.
+    """
     pair = []
     for side in ("float", "fpga"):
         own = [entry for entry in entries if entry.side == side]

@@ -19,7 +19,7 @@ from .scores import Score, score
 
 @dataclass(frozen=True)
 class Contender:
-    """`checkpoints` has the paths of its "float" and "brevitas" forms, where they are at hand."""
+    """A model in the report. `checkpoints` has the paths of its "float" and "brevitas" forms, if at hand."""
 
     name: str
     finds: str
@@ -30,7 +30,7 @@ class Contender:
 
     @classmethod
     def open(cls, model: str) -> "Contender":
-        """A checkpoint; or a shipped model or a bundle, with the checkpoints that it was made from."""
+        """Open a checkpoint, or a shipped model or bundle with the checkpoints that it was made from."""
         if model.endswith(".safetensors"):
             checkpoint = Checkpoint.load(Path(model))
             purpose, form = (
@@ -48,7 +48,7 @@ class Contender:
         return cls(bundle.name, bundle.picker.finds, bundle.picker.classes, bundle, paths, facts)
 
     def run(self, bench: Bench, device: str | None) -> dict[str, Entry]:
-        """Its forms in order, so the last is the one that would be deployed."""
+        """Run each form on the bench, and return their entries in order. The last would be deployed."""
         forms = {
             form: run_model(Config(path, device=device), bench, "float")
             for form, path in self.checkpoints.items()
@@ -77,7 +77,7 @@ def _facts(checkpoint: Checkpoint) -> dict[str, Any]:
 
 
 def steps(contender: Contender, forms: dict[str, Entry], bench: Bench, rtl_frames: int) -> dict[str, Any]:
-    """Each form's AP, and what it loses against the form before."""
+    """Return each form's AP, and what it loses against the form before."""
     assert contender.bundle
     scores = {form: score(bench, entry.detections) for form, entry in forms.items()}
     rows, before = {}, None

@@ -17,7 +17,10 @@ from .curves import has_levelled_off, last_gain
 
 @dataclass
 class Entry:
-    """`side` is "fpga", "float" or "classical". `threshold` is the model's own, if it is known."""
+    """One model's detections on a bench.
+
+    `side` is "fpga", "float" or "classical". `threshold` is the model's own, if it is known.
+    """
 
     name: str
     side: str

@@ -33,7 +33,11 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    """`path` is the user's own frames, and `overhead` NWPU VHR-10. With no `models`, they are the shipped."""
+    """The settings of `skysieve report`.
+
+    `path` is the user's own frames, and `overhead` is NWPU VHR-10. With no `models`, the shipped ones are
+    used.
+    """
 
     path: Path | None = None
     models: Sequence[str] = ()
@@ -184,7 +188,10 @@ def _with_references(
 
 
 def _overhead(request: Request, group: list[Contender], stored: Stored) -> dict[str, Any]:
-    """The images are not ours to ship. Without them, stored figures serve if they are of these bundles."""
+    """Return the figures on overhead images.
+
+    The images are not ours to ship, so without them stored figures serve, if they are of these bundles.
+    """
     if not request.overhead:
         figures, hashes = stored.figures("boxes"), [each.bundle and each.bundle.hash for each in group]
         if figures and [row["bundle_hash"] for row in figures["steps"]] == hashes:

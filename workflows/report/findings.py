@@ -46,7 +46,7 @@ class Evidence:
         *,
         ranks: Sequence[Any] = (),
     ) -> dict[str, Any]:
-        """The mean of the estimates named in `plus`, less that of `minus`, should lie in `expected`.
+        """Return the verdict on a claim that the mean of `plus`, less that of `minus`, lies in `expected`.
 
         It is not tested unless all of them had one budget and the same frames. A claim that `ranks` models
         gets no verdict until they have all levelled off.

@@ -32,7 +32,7 @@ class _Lone:
 
 
 def gallery(bench: Bench, pair: list[tuple[Entry, float]]) -> list[dict[str, Any]]:
-    """For each of two entries at its threshold: how many objects only it reports, and pictures of some."""
+    """Return how many objects each of two entries alone reports at its threshold, with pictures of some."""
     reported = [
         [[each for each in found if each.score >= threshold] for found in entry.detections[: len(bench)]]
         for entry, threshold in pair
@@ -46,7 +46,7 @@ def gallery(bench: Bench, pair: list[tuple[Entry, float]]) -> list[dict[str, Any
             if (lone := _judged(bench, frame, each))
         ]
         counts = Counter(each.verdict for each in lone)
-        # The best of each verdict in turn, so that false alarms show however few they are.
+        # Take the best of each verdict in turn, so that false alarms show however few they are.
         ranked = sorted(lone, key=lambda each: -each.detection.score)
         groups = [[each for each in ranked if each.verdict == verdict] for verdict in counts]
         shown = [each for each in chain(*zip_longest(*groups)) if each][:_SHOWN]
@@ -81,7 +81,7 @@ def _unshared(ours: list[Detection], theirs: list[Detection], finds: str) -> lis
 
 
 def _judged(bench: Bench, frame: int, detection: Detection) -> _Lone | None:
-    """None for one that scoring ignores."""
+    """Return the detection with its verdict (real, false or unlabelled), or None if scoring ignores it."""
     if bench.truths is None:
         return _Lone(frame, detection, "unlabelled")
     found, truth, snr = [Detections([detection])], [bench.truths[frame]], None
@@ -111,7 +111,7 @@ def _item(bench: Bench, lone: _Lone) -> dict[str, Any]:
 
 
 def _cut_out(image: Image, window: list[int], *, colour: bool) -> str:
-    """A PNG in base64. A sky is stretched to show its noise."""
+    """Return a cut-out as a PNG in base64. A sky is stretched to show its noise."""
     left, top, side = window
     top_in, left_in = (
         min(max(start, 0), size - 1) for start, size in zip((top, left), image.shape, strict=False)

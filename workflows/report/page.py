@@ -27,7 +27,7 @@ def write_report(figures: dict[str, Any], folder: Path) -> Path:
 
 
 def _for_json(value: Any) -> Any:
-    """With no pictures, and no more digits than mean something."""
+    """Return the figures without their pictures, and with floats rounded to 6 digits."""
     if isinstance(value, dict):
         return {key: _for_json(item) for key, item in value.items() if key != "picture"}
     if isinstance(value, list):
@@ -36,7 +36,7 @@ def _for_json(value: Any) -> Any:
 
 
 def _short(value: float | None) -> str:
-    """Three digits, with K or M."""
+    """Format a number to 3 significant digits, with K or M."""
     if not value:
         return "\N{EN DASH}"
     rounded = float(f"{value:.3g}")

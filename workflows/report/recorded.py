@@ -52,7 +52,10 @@ def _row(cells: dict[str, str]) -> tuple[PurePosixPath, int, Detection]:
 
 
 def recorded_entry(path: Path, rows: Rows, bench: Bench) -> Entry | None:
-    """None if the table has nothing of the bench's kind. A frame with no row had no detection."""
+    """Return a board's table as an entry, or None if it has nothing of the bench's kind.
+
+    A frame with no row had no detection.
+    """
     by_name = defaultdict(list)
     for number, (place, index) in enumerate(bench.places):
         by_name[place.name, index].append(number)

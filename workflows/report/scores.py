@@ -22,7 +22,10 @@ _FIGURES = ("ap", "recall", "recall_snr_3_to_5", "median_error_px_snr_5_up")
 
 @dataclass(frozen=True)
 class Estimate:
-    """`samples` are from draws of frames that depend only on their number, so differences are paired."""
+    """A value and its bootstrap `samples`.
+
+    The draws depend only on the number of frames, so differences are paired.
+    """
 
     value: float
     samples: Floats
@@ -31,7 +34,7 @@ class Estimate:
         return Estimate(self.value - other.value, self.samples - other.samples)
 
     def figure(self) -> dict[str, float | None]:
-        """One frame has no spread, so it gives no interval."""
+        """Return the value and its 95% interval. A single frame has no spread, so it gives no interval."""
         known = self.samples[~np.isnan(self.samples)]
         low, high = np.percentile(known, [2.5, 97.5]).tolist() if len(known) else (None, None)
         return {"value": self.value, "low": low, "high": high}
@@ -39,7 +42,7 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Score:
-    """`threshold` is the working point: one false alarm a frame, or for boxes the best F1."""
+    """A model's score. `threshold` is the working point: 1 false alarm a frame, or for boxes the best F1."""
 
     ap: Estimate
     threshold: float
@@ -51,7 +54,10 @@ def draws(frames: int) -> list[list[int]]:
 
 
 def score(bench: Bench, found: Sequence[Detections]) -> Score | None:
-    """On the bench's frames, which may be fewer than were run. None where there is nothing to find."""
+    """Return the score on the bench's frames, or None if there is nothing to find.
+
+    The bench may have fewer frames than were run.
+    """
     if bench.truths is None:
         return None
     found = found[: len(bench)]
@@ -98,7 +104,7 @@ def _score_boxes(bench: Bench, truths: Sequence[Any], found: Sequence[Detections
 
 
 def _precision_recall(hits: Any, targets: int) -> list[list[float]]:
-    """The best precision at each hundredth of recall that is reached."""
+    """Return the best precision at each recall that is reached, in steps of 0.01."""
     found = np.cumsum(hits)
     precision = np.maximum.accumulate((found / np.arange(1, len(hits) + 1))[::-1])[::-1]
     places = np.searchsorted(found, _RECALLS * targets)

@@ -16,7 +16,10 @@ _NOT_RUNS = ("builds", "figures")
 
 
 class Stored:
-    """Of runs of one experiment the one with the largest budget counts, so a GPU's replace a CPU's."""
+    """A folder of stored results.
+
+    Of one experiment's runs, that with the largest budget counts, so a GPU's replaces a CPU's.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -27,7 +30,10 @@ class Stored:
         }
 
     def runs(self, data: str, benches: Callable[[str], Bench]) -> list[Run]:
-        """Those made on the set `data`. One made on other frames than the bench's would be mis-scored."""
+        """Return the runs made on the set `data`.
+
+        Raises SkySieveError for one made on other frames than the bench's, which would be mis-scored.
+        """
         own = [pair for key, pair in sorted(self._runs.items()) if key[0] == data]
         digests = benches(data).first(max(len(run.digests) for run, _ in own)).digests() if own else []
         for run, path in own:
@@ -39,7 +45,10 @@ class Stored:
         return [run for run, _ in own]
 
     def builds(self, bundle: Bundle) -> list[dict[str, Any]]:
-        """Each board's report for a model of this name. It is `current` if it was built from this bundle."""
+        """Return each board's build report for a model of this name.
+
+        One is `current` if it was built from this bundle.
+        """
         reports = [_read(path) for path in sorted(self.folder.glob("builds/*.json"))]
         own = [report for report in reports if report.get("model") == bundle.name]
         for report in own:
@@ -76,7 +85,7 @@ class Stored:
 
 
 def is_shipped(bundle: Bundle) -> bool:
-    """Return whether the stored GPU rate of its name is this bundle's, as a user's may have another shape."""
+    """Return whether the bundle is a shipped one, so that the GPU rate stored under its name applies."""
     return bundle.name in shipped_models() and Bundle.load(bundle.name).hash == bundle.hash
 
 

@@ -31,7 +31,7 @@ def shipped_bright_star(contender: Contender, plain: Entry, benches: Benches) ->
 
 
 def small_bright_star(stored: Stored, benches: Benches) -> tuple[list[dict[str, Any]], Study]:
-    """The rows, and each loss by its scaling and norm."""
+    """Return the bright-star study's rows, and each loss of AP by its scaling and norm."""
     plain, bright = (stored.runs(name, benches) for name in ("small-points", "small-points-bright"))
     rows, losses = [], {}
     for run, twin in ((run, twin) for run in plain for twin in bright if run.settings == twin.settings):
@@ -54,7 +54,7 @@ def _bright_loss(
 
 
 def centroids(stored: Stored, benches: Benches) -> tuple[list[dict[str, Any]], Study]:
-    """The rows, and each median error by its model and head."""
+    """Return the centroid study's rows, and each median error by its model and head."""
     runs = stored.runs("centroids", benches)
     if not runs:
         return [], {}
@@ -83,7 +83,7 @@ def centroids(stored: Stored, benches: Benches) -> tuple[list[dict[str, Any]], S
 
 
 def variants(runs: Sequence[Run], bench: Bench) -> tuple[list[dict[str, Any]], Study]:
-    """Runs that change a recipe: the rows, and each AP by its model and stride."""
+    """Return the rows of runs that change a recipe, and each AP by its model and stride."""
     rows, aps = [], {}
     for run in runs:
         own = bench.first(len(run.detections))
