@@ -4,7 +4,7 @@ import logging
 
 
 def show_progress() -> None:
-    """On standard error."""
+    """Send the workflows' progress messages to standard error."""
     progress = logging.getLogger("skysieve.workflows")
     progress.setLevel(logging.INFO)
     progress.handlers = [logging.StreamHandler()]
