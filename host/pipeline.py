@@ -18,7 +18,7 @@ from .stages.measure import measure
 from .stages.models import open_models
 from .stages.read import read
 
-# A stage takes each record once and yields it once. It may hold a few back meanwhile.
+#: A stage takes each record once and yields it once. It may hold a few back meanwhile.
 Stage = Callable[[Iterator[Record]], Iterator[Record]]
 
 

@@ -45,9 +45,9 @@ class Record:
     #: With no WCS, `no_wcs` says why.
     wcs: FrameWcs | None = None
     no_wcs: str = ""
-    # Whether this frame ends its sequence, so that no later frame is linked with those so far.
+    #: Whether this frame ends its sequence, so that no later frame is linked with those so far.
     ends_sequence: bool = False
-    # What a ledger keeps to recognise the frame in a later run.
+    #: What a ledger keeps to recognise the frame in a later run.
     mark: tuple[int, ...] = ()
 
     #: The calibrated frame in its own units, and as the models take it.
@@ -57,11 +57,11 @@ class Record:
     #: The default threshold of each model that searched the frame, and the events that it lost.
     thresholds: dict[Finds, float] = field(default_factory=dict)
     dropped: dict[Finds, int] = field(default_factory=dict)
-    # All the detections, flagged ones too, with the notes for the user and the tracking mode.
+    #: All the detections, flagged ones too, with the notes for the user and the tracking mode.
     detections: Detections = field(default_factory=Detections)
     #: The kinds of satellite that could not be searched for, each with the reason.
     unsearched: tuple[str, ...] = ()
-    # The rows to write.
+    #: The rows to write.
     rows: list[Row] = field(default_factory=list)
     wcs_source: str = ""
     preview: bytes | None = None

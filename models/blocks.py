@@ -9,9 +9,9 @@ from torch.nn import functional
 ACTIVATION_BITS = 4
 ACTIVATION_LEVELS = 2**ACTIVATION_BITS - 1
 ACTIVATION_STEP = 0.25  # what one level is worth before quantisation
-# The level that stands for a residual of 0, and for a gate of 1.
+#: The level that stands for a residual of 0, and for a gate of 1.
 NEUTRAL_LEVEL = 8
-# Features are sparse, so their means are kept in 8 bits, with MEAN_STEPS steps to a level.
+#: Features are sparse, so their means are kept in 8 bits, with MEAN_STEPS steps to a level.
 MEAN_STEPS, MEAN_LEVELS = 64, 255
 
 

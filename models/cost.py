@@ -13,7 +13,7 @@ from .devices import mixed_precision
 from .recipe import Recipe
 from .tasks.base import open_task
 
-# The batch sizes that a GPU is timed on, in pixels.
+#: The batch sizes that a GPU is timed on, in pixels.
 BATCH_PIXELS = (1 << 18, 1 << 20, 1 << 22, 1 << 23)
 
 

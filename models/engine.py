@@ -19,7 +19,7 @@ from .devices import mixed_precision
 from .purpose import Purpose
 from .recipe import Recipe
 
-# The default threshold of a network that never had one chosen on validation data.
+#: The default threshold of a network that never had one chosen on validation data.
 EVEN_ODDS = 0.5
 _STEP = 2**-10  # the step of an event's 16-bit values, which then reach ±32
 

@@ -10,7 +10,7 @@ from ..host.inference.decode.points import merge_points
 
 Mask = NDArray[np.float32]
 
-# The focal loss leaves empty sky at about 0.1, so fainter peaks are noise by the thousand.
+#: The focal loss leaves empty sky at about 0.1, so fainter peaks are noise by the thousand.
 _LEAST_POINT, _LEAST_RIDGE = 0.12, 0.25
 _WINDOW = np.arange(-3, 4)
 _CELL = 4  # pixels a side; each cell may give one piece of a streak

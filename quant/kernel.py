@@ -19,7 +19,7 @@ from ..models.blocks import (
 )
 from .network import IntegerConv, steps
 
-# The fast kernels want unsigned inputs. With 7 bits, their 16-bit pair sums cannot saturate on AVX2.
+#: The fast kernels want unsigned inputs. With 7 bits, their 16-bit pair sums cannot saturate on AVX2.
 _CODE_ZERO = 2 ** (CODE_BITS - 1)
 
 

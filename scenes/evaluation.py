@@ -25,7 +25,7 @@ from .overhead.scoring import match_boxes
 from .overhead.sets import read_box_set, read_rgb
 from .scoring import Matches, match
 
-# This threshold is low enough to draw the whole precision-recall curve.
+#: This threshold is low enough to draw the whole precision-recall curve.
 DEEP_THRESHOLD = 0.02
 _LONGEST_POINT = TARGET_LENGTHS["points"][1] + 0.01  # truth files round their coordinates
 

@@ -20,10 +20,10 @@ from .optics import FWHM_SIGMAS, draw_trails, gaussian_psf, peak_pixels
 from .simulator import MIN_SIDE, Scene
 
 LEAST_FWHM, MOST_FWHM = 0.7, 12.0
-# The SNR given to targets already in a frame, so that it is neither right nor wrong to find them.
+#: The SNR given to targets already in a frame, so that it is neither right nor wrong to find them.
 _UNCOUNTED_SNR = 1
 _NOISE_REACH = 12  # pixels around a target
-# The least noise of whole counts, unless they are blank or saturated.
+#: The least noise of whole counts, unless they are blank or saturated.
 _LEAST_NOISE = 0.25
 
 

@@ -29,7 +29,7 @@ class Conditions:
     target_lengths: NDArray[np.float64]
     flicker: NDArray[np.float64] | None = None
     stars_wheel: bool = False
-    # The number of trails of varied length, width and brightness, besides the plain targets.
+    #: The number of trails of varied length, width and brightness, besides the plain targets.
     satellite_trails: int = 0
     clutter: NDArray[np.float32] | float = 0.0
 

@@ -15,7 +15,7 @@ from .examples import SIDE, TILE
 from .injection import OwnFiles
 from .simulator import Scene
 
-# Tiles are drawn evenly from at most _MOST_FILES files, and from the first frames of each.
+#: Tiles are drawn evenly from at most _MOST_FILES files, and from the first frames of each.
 _MOST_TILES, _MOST_FILES = 256, 64
 _HELD_BACK = 5  # 1 frame in this many is for validation
 

@@ -34,8 +34,8 @@ from ..scenes.report_sets import SETS, centroid_questions
 from .experiments import BACKBONES, PARTS, Experiment
 from .results import RATES, SUFFIX, Run, digest, run_path
 
-# A frame keeps _LEAST_KEPT detections, and 1 more for each _PIXELS_PER_KEPT pixels. No 512×512 frame has over
-# 200 targets.
+#: A frame keeps _LEAST_KEPT detections, and 1 more for each _PIXELS_PER_KEPT pixels. No 512×512 frame has
+#: over 200 targets.
 _LEAST_KEPT, _PIXELS_PER_KEPT = 24, 950
 _SCORING_SECONDS = 20  # a piece with less than this left leaves a run's scoring to the next
 _CURVE_DIVISORS = (64, 16, 4)  # of the steps

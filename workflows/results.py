@@ -16,7 +16,7 @@ from ..host.files import write_atomically
 
 FORMAT_VERSION = 2
 SUFFIX, FORMAT_1_SUFFIX = ".json.bz2", ".json"
-# This file lies beside a GPU's runs, and has the rate and power of each network on it.
+#: This file lies beside a GPU's runs, and has the rate and power of each network on it.
 RATES = "rates.json"
 #: A position is stored as a whole number of these parts of a pixel, and a score as these parts of 1.
 _PIXEL_PARTS, _SCORE_PARTS = 20, 10_000

@@ -21,11 +21,11 @@ from ..scenes.simulator import simulate
 from ..sim.engine import RtlEngine
 
 PACKAGE = Path(__file__).parents[1]
-# The fewest tiles that show the time between them. A folded network takes minutes for each.
+#: The fewest tiles that show the time between them. A folded network takes minutes for each.
 TILES = 2
-# This score is low, so that the self-test's frames hold faint events too.
+#: This score is low, so that the self-test's frames hold faint events too.
 SELFTEST_SCORE = 0.02
-# The simulation compares at most 1 event for this many pixels, so that writing them does not set the rate.
+#: The simulation compares at most 1 event for this many pixels, so that writing them does not set the rate.
 PIXELS_PER_EVENT = 16
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..io.headers.instants import DAY, J2000
 
-# The Earth's rate of rotation against the stars, in radians a second.
+#: The Earth's rate of rotation against the stars, in radians a second.
 TURN_RATE = 7.292115e-5
 
 

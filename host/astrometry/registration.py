@@ -15,10 +15,10 @@ from .earth import earth_turn
 
 _MOST_STARS, _VOTING_STARS, _LEAST_STARS = 120, 40, 3
 _OUTLINE_SIGMAS, _PEAK_SIGMAS = 3, 5
-# A star matches within _MATCH pixels of its expected position. A fitted rotation within _SAME_MOTION pixels
-# of an exact one is replaced by it.
+#: A star matches within _MATCH pixels of its expected position. A fitted rotation within _SAME_MOTION pixels
+#: of an exact one is replaced by it.
 _MATCH, _SAME_MOTION = 2.0, 0.35
-# The accepted probability that two unrelated star fields match by chance.
+#: The accepted probability that two unrelated star fields match by chance.
 _FALSE_MATCH = 1e-3
 _STILL = np.eye(3)
 

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from ..imaging.background import FIRST_BIN, MIN_SIDE, Map, binned, despiked, sky_map
 from ..imaging.geometry import Positions
 
-# The largest sides at which maps are matched: first whole and binned (coarse), then a part at full scale.
+#: The largest sides at which maps are matched: first whole and binned (coarse), then a part at full scale.
 _SIDE = 256
 _COARSE_SIDE = 128
-# The correlation's peak must be this many times its standard deviation.
+#: The correlation's peak must be this many times its standard deviation.
 _LEAST_CONTRAST = 6
 _MOST_OBJECTS = 16
 _AGREEMENT = 1.0  # pixels

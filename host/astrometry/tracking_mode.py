@@ -15,7 +15,7 @@ from ..imaging.sources import Sources, find_sources
 FEW_POINTS = 3
 
 _PATCH = 512
-# A large frame is searched patch by patch, until it shows this many trails or points.
+#: A large frame is searched patch by patch, until it shows this many trails or points.
 _PLAIN_TRAILS, _PLAIN_POINTS = 12, 40
 #: A trail's least length once its width is taken out, in pixels, and its least ratio of length to width.
 _TRAIL_LENGTH, _TRAIL_RATIO = 5.5, 1.5

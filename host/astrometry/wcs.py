@@ -20,8 +20,8 @@ _LONGEST_SOLUTION = 1 << 20
 _NUMERIC = re.compile(
     r"(CRVAL|CRPIX|CDELT|CROTA)[12]|(CD|PC)[12]_[12]|(PV[12]|[AB]P?_\d+)_\d+|EQUINOX|EPOCH|L(ON|AT)POLE"
 )
-# The other WCS cards, including those for distortion: SIP, lookup tables, IRAF's and the Digitized Sky
-# Survey's.
+#: The other WCS cards, including those for distortion: SIP, lookup tables, IRAF's and the Digitized Sky
+#: Survey's.
 _OTHER = re.compile(
     r"(CTYPE|CUNIT)[12]$|RADEC?SYS$|LONGPOLE|PROJP|(CD|PC)00[12]00[12]|PS[12]_|[AB]P?_ORDER"
     r"|C[PQ](DIS|ERR)|D[PQ][12]|D2IM|AXISCORR|WAT[12]|PLT|AMD|PPO|CNPIX|[XY]PIXELSZ"

@@ -18,8 +18,8 @@ from .port import Buffer, Port
 from .registers import Register, Status
 
 MAX_SLOTS = 8
-# The ring's size limit, a quarter of a PYNQ-Z2's contiguous memory. Only the smallest ring, of 2 slots, may
-# exceed it.
+#: The ring's size limit, a quarter of a PYNQ-Z2's contiguous memory. Only the smallest ring, of 2 slots, may
+#: exceed it.
 RING_BYTES = 32 << 20
 #: A tile may take this many times what the compiler expects of it, plus SLACK_CYCLES.
 PATIENCE = 8
@@ -30,7 +30,7 @@ SLACK_CYCLES = 200_000
 class _Slot:
     pixels: Buffer
     events: Buffer
-    # This reference keeps a pooled frame from being lent again while the fabric reads it.
+    #: This reference keeps a pooled frame from being lent again while the fabric reads it.
     frame: object = None
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from .port import Buffer, Port
 
-# The pool's size limit. With the driver's ring, it is under 2/3 of a PYNQ-Z2's contiguous memory.
+#: The pool's size limit. With the driver's ring, it is under 2/3 of a PYNQ-Z2's contiguous memory.
 POOL_BYTES = 48 << 20
 MOST_FRAMES = 96
 

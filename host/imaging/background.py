@@ -9,9 +9,9 @@ from .sky import estimate_sky, sky_blocks
 
 Map = NDArray[np.float32]
 
-# The background is measured in square blocks of this many map pixels a side.
+#: The background is measured in square blocks of this many map pixels a side.
 _BLOCK = 16
-# A frame with a side under this many pixels has too little sky for a map.
+#: A frame with a side under this many pixels has too little sky for a map.
 MIN_SIDE = 40
 #: Where the middle of a sky map's first bin lies in the frame.
 FIRST_BIN = 3.5 + 3.5j

@@ -7,13 +7,13 @@ from numpy.typing import NDArray
 
 from .geometry import Positions
 
-# A streak is compared with this many rows or columns on each side of it.
+#: A streak is compared with this many rows or columns on each side of it.
 _SIDE = 32
 _MOST_SAMPLES = 128
 _MOST_TILT = 0.08
 #: The brightest of some thousand bands is about 3.5 of their sigmas high.
 _LEAST_SIGMAS = 5
-# An unlit border is at least this many lines that are this many sigmas below the background.
+#: An unlit border is at least this many lines that are this many sigmas below the background.
 _UNLIT_LINES, _UNLIT_SIGMAS = 4, 12
 
 

@@ -15,7 +15,7 @@ from .sky import estimate_sky
 _HOT_SIGMAS = 4.5
 _ROWS_AT_ONCE = 512
 _REPAIR_REACH = 3
-# In a hot pixel, whose light never passed the optics, the 4 neighbours sum to under this share of the peak.
+#: In a hot pixel, whose light never passed the optics, the 4 neighbours sum to under this share of the peak.
 _LEAST_WINGS = 0.25
 _SHAPE_REACH = 4
 

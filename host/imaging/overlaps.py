@@ -9,7 +9,7 @@ from .geometry import Floats, Positions, pairs_between
 _MARGIN = 2.0
 #: A shorter streak may be a point that moved a little.
 _SHORT = 10.0
-# A streak's radius is at most _WIDEST pixels, and its length is at least _LEAST_RATIO radii.
+#: A streak's radius is at most _WIDEST pixels, and its length is at least _LEAST_RATIO radii.
 _WIDEST, _LEAST_RATIO = 8.0, 10
 _SPACING = 8.0
 

@@ -11,14 +11,14 @@ from .cutouts import cut_out
 from .geometry import Floats, Positions, from_columns
 from .sky import estimate_sky
 
-# An object is measured in a cut-out of the first radius, in pixels, and in the next while it overfills that.
+#: An object is measured in a cut-out of the first radius, in pixels, and in the next while it overfills that.
 _REACHES = (9, 18, 36)
 #: Apertures grow in this many rings to 2/3 of the reach. The sky is the rest of the cut-out.
 _RINGS = 12
 _PLAIN_SNR = 3
 _PIXELS_AT_ONCE = 1 << 15
-# The two terms of a point's position error, in aperture radii: the noise's at an SNR of 1, and the network's
-# at any SNR. Both were fitted to `fullres-lite` on simulated scenes.
+#: The two terms of a point's position error, in aperture radii: the noise's at an SNR of 1, and the network's
+#: at any SNR. Both were fitted to `fullres-lite` on simulated scenes.
 _NOISE_ERROR, _NETWORK_ERROR = 1.0, 0.095
 
 

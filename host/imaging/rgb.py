@@ -10,11 +10,11 @@ from ..errors import SkySieveError
 from .pixels import check_size, checked_image
 
 _WHITE = 255
-# The usual white levels: 1 for fractions, and the top of each bit depth that cameras have.
+#: The usual white levels: 1 for fractions, and the top of each bit depth that cameras have.
 _WHITE_LEVELS = (1, *(2**bits - 1 for bits in (8, 10, 11, 12, 14, 16)))
 _BICUBIC, _HAMMING = 3, 5  # Pillow 9.0 and later versions name them differently
-# A pixel over this many times the upper quartile is a glint, a cloud or a flag, and does not set the white
-# level.
+#: A pixel over this many times the upper quartile is a glint, a cloud or a flag, and does not set the white
+#: level.
 _OUTLIER = 4
 _LEAST_SHARE = 1e-4  # of the bright pixels; anything darker is only a rounded zero
 _HEADROOM = 1.15  # white, over the brightest ground

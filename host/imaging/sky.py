@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-# The 1/6 and 4/6 quantiles of Gaussian noise lie this many sigmas apart.
+#: The 1/6 and 4/6 quantiles of Gaussian noise lie this many sigmas apart.
 _QUANTILE_SIGMAS = 1.4
 _CLIP_SIGMAS = 3
 _MEDIAN_STEP = 0.954  # the median difference between neighbours in Gaussian noise, in sigmas

@@ -10,7 +10,7 @@ from .background import Map, despiked, sky_map
 from .geometry import Floats, Positions
 
 _LEAST_SIGMAS = 4
-# This many of the brightest sources are measured, and an even sample of the rest.
+#: This many of the brightest sources are measured, and an even sample of the rest.
 _BRIGHTEST, _SAMPLED = 128, 128
 #: These are in bins of 2×2 pixels. A cell gives one source at most.
 _CELL, _CUTOUT_REACH = 8, 4

@@ -15,20 +15,20 @@ _REACHES = (8, 16, 32)
 _PIXELS_AT_ONCE = 1 << 18
 #: A line is fitted only if the trail's light stands this many sigmas over the sky.
 _LEAST_SIGNAL = 5
-# Beyond each end, flashes are sought over this many times the trail's length, within these bounds in pixels.
+#: Beyond each end, flashes are sought over this many times the trail's length, within these bounds in pixels.
 _SEARCH_LENGTHS, _SEARCH_PIXELS = 3, (60, 600)
 _SEARCH_ROUNDS = 5
-# A step is plainly lit at _PLAIN sigmas and _LEAST_SHARE of the trail's height. A flash is at least
-# _FLASH_STEPS such steps.
+#: A step is plainly lit at _PLAIN sigmas and _LEAST_SHARE of the trail's height. A flash is at least
+#: _FLASH_STEPS such steps.
 _PLAIN, _LEAST_SHARE, _FLASH_STEPS = 5, 0.1, 10
 #: No step counts for more than this in an end's log-likelihood, as stars and hot pixels are not Gaussian.
 _MOST_EVIDENCE = 1.5
 #: In pixels: the scale of the network's error at an end, and the most by which it overshoots.
 _NETWORK_ERROR, _MOST_OVERSHOOT = 3.0, 40
-# The floors of an end's error and of the line's, in pixels, however bright the trail.
+#: The floors of an end's error and of the line's, in pixels, however bright the trail.
 _LEAST_END_ERROR, _LEAST_LINE_ERROR = 0.6, 0.08
-# An end within _EDGE pixels of the frame's edge is taken to lie on it, or within _NETWORKS_EDGE if the
-# network put it there.
+#: An end within _EDGE pixels of the frame's edge is taken to lie on it, or within _NETWORKS_EDGE if the
+#: network put it there.
 _EDGE, _NETWORKS_EDGE = 4, 14
 
 

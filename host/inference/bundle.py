@@ -17,8 +17,8 @@ from .settings import ConditionerSettings, PickerSettings, TileSettings
 FORMAT_VERSION = 2
 SUFFIX = ".sieve"
 SHIPPED = Path(__file__).parents[1] / "bundles"
-# The settings that format 2 added, at the values that format 1 implies. Leaving those out of the hash keeps a
-# format 1 hash valid.
+#: The settings that format 2 added, at the values that format 1 implies. Leaving those out of the hash keeps
+#: a format 1 hash valid.
 _IMPLIED: dict[str, Any] = {"pooling": 1, "finds": "points", "classes": (), "class_biases": ()}
 
 

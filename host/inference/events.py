@@ -10,8 +10,8 @@ from ..imaging.geometry import Floats
 from .settings import PickerSettings
 
 EVENT_VALUES = 6
-# One event, of 16 bytes. `column` and `row` count cells of the network's output. `values` are the network's
-# integers at that cell, the logit first; those past its last channel are zero.
+#: One event, of 16 bytes. `column` and `row` count cells of the network's output. `values` are the network's
+#: integers at that cell, the logit first; those past its last channel are zero.
 EVENT = np.dtype([("column", "<u2"), ("row", "<u2"), ("values", "<i2", (EVENT_VALUES,))])
 _INT16 = np.iinfo(np.int16)
 

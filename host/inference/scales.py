@@ -8,15 +8,15 @@ import numpy as np
 
 from ..detections import Detection
 
-# The figures here were chosen for `s3od`, on the training images of NWPU VHR-10. A box is evidence for its
-# scale if it scores over this, and otherwise against it.
+#: The figures here were chosen for `s3od`, on the training images of NWPU VHR-10. A box is evidence for its
+#: scale if it scores over this, and otherwise against it.
 _BALANCE = 0.6
 #: Chance gives a scale about this much evidence for each pixel that it has to search.
 _CHANCE_A_PIXEL = 1 / 256**2
-# If a scale's best _BEST_FEW boxes average _CERTAIN or more, only scales within _AS_WELL of it are
-# considered.
+#: If a scale's best _BEST_FEW boxes average _CERTAIN or more, only scales within _AS_WELL of it are
+#: considered.
 _BEST_FEW, _CERTAIN, _AS_WELL = 5, 0.85, 0.02
-# Boxes that score under this share of the model's threshold are ignored.
+#: Boxes that score under this share of the model's threshold are ignored.
 LEAST_SHARE = 0.5
 
 

@@ -64,8 +64,8 @@ class ConditionerSettings:
     strip: int = 8
     #: A settled column's level moves by 2**-slowness spreads a row.
     slowness: int = 5
-    # A row that is brighter all along by over 2**band_limit_log2 spreads holds a trail, and the excess is
-    # kept.
+    #: A row that is brighter all along by over 2**band_limit_log2 spreads holds a trail, and the excess is
+    #: kept.
     band_limit_log2: int = 2
 
     def __post_init__(self) -> None:

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 from ..imaging.pixels import checked_image, to_counts
 from .headers.header import Header
 
-# What a reader yields for each frame: its header, and a function that decodes it. The function is valid until
-# the next entry is yielded.
+#: What a reader yields for each frame: its header, and a function that decodes it. The function is valid
+#: until the next entry is yielded.
 Entries = Generator[tuple[Header, Callable[[], NDArray[Any]]], None, None]
 _NO_FILE = Path("the array")
 

@@ -2,9 +2,9 @@
 
 from ..errors import SkySieveError
 
-# This is over 1 hour of video at 1,000 frames a second.
+#: This is over 1 hour of video at 1,000 frames a second.
 MAX_FRAMES = 1 << 22
-# The largest size of one decoded frame, and of a whole gzipped or bzipped FITS file once unzipped.
+#: The largest size of one decoded frame, and of a whole gzipped or bzipped FITS file once unzipped.
 MAX_DECODED_BYTES = 4 << 30
 MAX_HEADER_BYTES = 8 << 20
 

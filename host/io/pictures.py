@@ -15,8 +15,8 @@ from .frame import Entries
 from .headers.cards import Card, cards_from
 from .headers.header import Header
 
-# The formats that are read, by Pillow's names, with their suffixes. Its others are icons, or are drawn by
-# outside programs.
+#: The formats that are read, by Pillow's names, with their suffixes. Its others are icons, or are drawn by
+#: outside programs.
 PICTURE_FORMATS = {
     "PNG": "png apng",
     "JPEG": "jpg jpeg jpe jfif mpo",

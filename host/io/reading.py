@@ -19,7 +19,7 @@ from .quiet import quietly
 from .ser import SER_MARKS, read_ser
 from .tiff import read_tiff
 
-# The readers, by a file's first bytes. Each takes the file and the index of the first frame wanted.
+#: The readers, by a file's first bytes. Each takes the file and the index of the first frame wanted.
 _READERS: tuple[tuple[tuple[bytes, ...], Callable[[Path, int], Entries]], ...] = (
     ((b"SIMPLE", *ZIP_MARKS), read_fits),
     ((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"), read_tiff),

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
 
-# This is 1/16 of a PYNQ-Z2's memory.
+#: This is 1/16 of a PYNQ-Z2's memory.
 _MOST_BYTES = 32 << 20
 MOST_ITEMS = 256
 

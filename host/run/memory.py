@@ -21,7 +21,7 @@ from .plan import Part, as_one_sequence, frames_of
 
 #: A file's size and the time of its last change.
 Version = tuple[int, int]
-# A ledger of format 1 identifies a frame by this many of its pixel rows.
+#: A ledger of format 1 identifies a frame by this many of its pixel rows.
 _ROWS_OF_FORMAT_1 = 16
 
 

@@ -16,7 +16,7 @@ from .command import complain
 
 Item = TypeVar("Item")
 
-# In seconds: a terminal's line is redrawn at each _SAMPLE, and a log gets a line for each _WINDOW.
+#: In seconds: a terminal's line is redrawn at each _SAMPLE, and a log gets a line for each _WINDOW.
 _SAMPLE, _WINDOW = 0.5, 10
 _FILES_NAMED = 20
 

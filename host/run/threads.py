@@ -13,7 +13,7 @@ from .progress import Progress
 from .recorder import Recorder
 
 Inbox = Channel[Record]
-# The seconds between a waiting thread's checks, and the longest that finished rows wait to be flushed.
+#: The seconds between a waiting thread's checks, and the longest that finished rows wait to be flushed.
 _BEAT = 0.1
 
 

@@ -23,7 +23,7 @@ from .threads import Inbox, feed_all
 #: read; and before it is read in spite of signs that it is unfinished.
 SETTLE, REPORT_AFTER, PATIENCE = 0.2, 5, 30
 _LEAST_PAUSE = 0.1
-# The share of the time that may go to scanning a large folder.
+#: The share of the time that may go to scanning a large folder.
 _LOOKING_SHARE = 0.1
 
 

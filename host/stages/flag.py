@@ -14,7 +14,7 @@ from ..imaging.photometry import segments_of
 from ..record import Record
 from .models import ModelSet
 
-# Noise seldom reaches this SNR, even in the largest frame.
+#: Noise seldom reaches this SNR, even in the largest frame.
 _BRIGHT_SNR = 7
 _NOTES = {
     TrackingMode.SIDEREAL: "the stars are points, so no point is listed: a satellite that is a point would look "

@@ -13,7 +13,7 @@ from ..tracking.sequences import Camera, Mount, Move, camera_of
 #: A live camera has stopped once it is silent for this many of its intervals, and this many seconds.
 MISSED_FRAMES, LEAST_WAIT = 5, 20
 
-# A held record, with its number in the order of arrival.
+#: A held record, with its number in the order of arrival.
 _Held = tuple[int, Record]
 
 

@@ -26,11 +26,11 @@ WINDOW = 5
 LONE_SNR = 10
 #: What moves less than this over a tracklet, in pixels, is at rest.
 _REST = 1.5
-# How far a faint star's detection may slip along its trail, in pixels, as the noise peaks elsewhere in each
-# frame.
+#: How far a faint star's detection may slip along its trail, in pixels, as the noise peaks elsewhere in each
+#: frame.
 _STAR_SLIP = 7.0
-# An interval is a gap if it is over _GAP_INTERVALS times the usual one and over _LEAST_GAP seconds, or if it
-# is over CERTAIN_GAP seconds.
+#: An interval is a gap if it is over _GAP_INTERVALS times the usual one and over _LEAST_GAP seconds, or if it
+#: is over CERTAIN_GAP seconds.
 _GAP_INTERVALS, _LEAST_GAP, CERTAIN_GAP = 4.5, 10, 480
 
 
@@ -160,7 +160,7 @@ class Linker(Generic[Key]):
     def _settle(self, searched: bool) -> tuple[Key, Detections]:
         """Release the oldest frame.
 
-        Later tracklets take part in the choice, but only its tracks become final.
+        Later tracklets take part in the choice, but only that frame's tracks become final.
         """
         frame = self._frames.popleft()
         chosen = _choose(self._tracklets, self._tracks)

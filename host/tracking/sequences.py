@@ -19,9 +19,9 @@ from ..io.headers.participants import Participants
 Camera = tuple[object, ...]
 
 _CAMERA_CARDS = ("TELESCOP", "INSTRUME", "CAMERAID", "CAMID", "DETECTOR", "CCDNUM", "CCD-ID", "CHIP")
-# In degrees: the field assumed without a WCS, and the jitter allowed in a mount's coarse cards.
+#: In degrees: the field assumed without a WCS, and the jitter allowed in a mount's coarse cards.
 _USUAL_FIELD, _MOUNT_STEADINESS = 1.0, 0.05
-# A mount is steady if its WCS moves by no more than this many pixels.
+#: A mount is steady if its WCS moves by no more than this many pixels.
 _STEADINESS = 12
 #: A mount that follows a satellite changes its step by up to this share from one frame to the next.
 _ACCELERATION = 0.3

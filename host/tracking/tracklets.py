@@ -13,11 +13,11 @@ from ..imaging.geometry import Floats, Indices, Positions, pairs_between
 
 LEAST_MEMBERS = 3
 LEAST_EVIDENCE = 8.5
-# Each detection is tried with about this many in another frame, so the work grows only linearly.
+#: Each detection is tried with about this many in another frame, so the work grows only linearly.
 _PARTNERS = 32
-# How far a detection may lie from its tracklet, in pixels. Confident ones are few, so they get more room.
+#: How far a detection may lie from its tracklet, in pixels. Confident ones are few, so they get more room.
 _GATE, _CONFIDENT_GATE = 2.0, 12.0
-# A streak's middle is less certain along it, by up to this many pixels where the frame's edge cuts it.
+#: A streak's middle is less certain along it, by up to this many pixels where the frame's edge cuts it.
 _LONGEST_SLIP = 32.0
 _MOST_TURN = 0.2  # radians
 _POSITION_ERROR, _TURN_ERROR = 0.7, 0.03

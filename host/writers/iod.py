@@ -9,7 +9,7 @@ from .observations import Observation, ObservationFormat
 
 _NO_STATION, _NO_NUMBER, _NO_DESIGNATOR = 9999, 99999, "99 999UNK"
 _FIRST_UNKNOWN = 90000
-# The default time error in seconds: about what a computer's clock and a camera's latency leave.
+#: The default time error in seconds: about what a computer's clock and a camera's latency leave.
 _USUAL_TIME_ERROR = 0.1
 _ANGLE_STEP = 0.6  # arcseconds: the last digit of a declination
 _LARGEST_NUMBER = 339_999

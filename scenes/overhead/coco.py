@@ -8,7 +8,7 @@ from typing import Any
 from ...host.errors import SkySieveError
 from .labels import BoxSet, Label, LabelledImage, choose_part, class_key, part_named, read_text
 
-# Files that start with these hold no boxes: COCO's other annotations, and macOS's hidden copies.
+#: Files that start with these hold no boxes: COCO's other annotations, and macOS's hidden copies.
 _OTHER_FILES = ("captions", "person_keypoints", "image_info", ".")
 
 

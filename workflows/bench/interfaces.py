@@ -19,7 +19,7 @@ class Job(NamedTuple):
     rounds: int = 1
 
 
-# A function from a folder to a job that searches its frames, or only the first. Making the job is not timed.
+#: A function from a folder to a job that searches its frames, or only the first. Making the job is not timed.
 Search = Callable[[Path, bool], Job]
 
 

@@ -14,7 +14,7 @@ from ..reference.colour import pack_colour
 
 #: A vote is a row of x, y, score, width, height and class index.
 SCORE, KIND = 2, 5
-# A box's longest side, in pixels of the resampled image. It bounds how many votes one box is compared with.
+#: A box's longest side, in pixels of the resampled image. It bounds how many votes one box is compared with.
 MAX_SIDE = 256
 #: A vote counts towards a box if it has this share of the box's score.
 VOTING_SHARE = 0.5

@@ -12,16 +12,16 @@ from ..events import Floats, read_events
 
 #: How far along its trail a piece reaches each way, in cells.
 PIECE_REACH = 1.5
-# The least score of a piece that trails are made from. It is fixed, so that the threshold changes no trail's
-# ends.
+#: The least score of a piece that trails are made from. It is fixed, so that the threshold changes no trail's
+#: ends.
 _LEAST_PIECE_SCORE = 0.15
-# A trail that ends near the frame's edge is taken to leave it. These are trail lengths, and the distances
-# from the edge that count as near at those lengths, in pixels.
+#: A trail that ends near the frame's edge is taken to leave it. These are trail lengths, and the distances
+#: from the edge that count as near at those lengths, in pixels.
 _EDGE_BY_LENGTH = (0, 400), (4.0, 14.0)
-# A piece votes on where its trail ends if it has this share of the best piece's weight, and reaches to within
-# this many pixels of the furthest such piece.
+#: A piece votes on where its trail ends if it has this share of the best piece's weight, and reaches to
+#: within this many pixels of the furthest such piece.
 _CONFIDENT_SHARE, _END_WINDOW = 0.6, 8.0
-# A trail's score is the weighted mean of its pieces' scores and of a score of 0 with this weight.
+#: A trail's score is the weighted mean of its pieces' scores and of a score of 0 with this weight.
 _DOUBT = 1.5
 _ECHO_DISTANCE, _ECHO_SHARE = 4.0, 0.6
 #: Diffraction spikes cross this near their middles, in pixels, and their lengths are within this factor.

@@ -27,8 +27,8 @@ _UNITS = {
 _AMBIGUOUS = re.compile(r"min|[dh]|day|hour|minute")
 _UNIT_PLACE = r"(^|[\[(,:]\s*|\b(in|units?( of)?|time|exposure|duration) ){}\.?\s*($|[\]),;])"
 _LONGEST_EXPOSURE = 1e6
-# Many programs write the exposure in seconds whatever TIMEUNIT says, so TIMEUNIT is ignored if it would make
-# the exposure longer than this many seconds.
+#: Many programs write the exposure in seconds whatever TIMEUNIT says, so TIMEUNIT is ignored if it would make
+#: the exposure longer than this many seconds.
 _LONGEST_BY_TIMEUNIT = 3600
 
 

@@ -15,7 +15,7 @@ _NUMBER_CARDS = ("NORAD", "NORADID", "NORAD_ID", "NORAD-ID", "NORAD_CAT_ID", "SA
 _DESIGNATOR = r"(?:19|20)?(\d\d)[- ]?(\d{3})([A-Z]{1,3})"
 #: In a name, only this full form is a designator: the star HD 12345A has the short one's shape.
 _FULL_DESIGNATOR = r"\b(?:19[5-9]|20\d)\d-\d{3}[A-Z]{1,3}\b"
-# Alpha-5 writes a number from 100,000 to 339,999 in 5 characters, with one of these letters for 10 to 33.
+#: Alpha-5 writes a number from 100,000 to 339,999 in 5 characters, with one of these letters for 10 to 33.
 ALPHA_5 = "ABCDEFGHJKLMNPQRSTUVWXYZ"
 _UNKNOWN_NUMBERS = (0, 99999)
 

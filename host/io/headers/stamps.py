@@ -19,9 +19,9 @@ SER_STAMP, EXIF_STAMP, ARRIVAL = "SER", "DateTimeOriginal", "arrival"
 UNSYNCHRONISED = "unsynchronised"
 
 _DATES = ("DATE-OBS", "DATE_OBS", "DATEOBS", "UT-DATE", "UTDATE", "UTC-DATE", "OBS-DATE", "OBSDATE")
-# The cards with calendar times, best first, by the part of the exposure that their names mark. Those under
-# None mark the start unless something says otherwise. Each may hold a date and time, or a time of day that
-# goes with one of _DATES.
+#: The cards with calendar times, best first, by the part of the exposure that their names mark. Those under
+#: None mark the start unless something says otherwise. Each may hold a date and time, or a time of day that
+#: goes with one of _DATES.
 _CALENDAR_CARDS = {
     MIDDLE: ("DATE-AVG", "DATE-MID", "DATE_AVG", "MIDPOINT", "TIME-MID", "UT-MID", "UTMIDDLE"),
     START: ("DATE-BEG", "DATE-STA", "TIME-BEG", "UT-STR", "UTSTART", "UT-START", "UTCSTART"),
@@ -34,9 +34,9 @@ _JULIAN_CARDS = {
     END: ("MJD-END", "MJDEND", "JD-END", "JDEND", "EXPEND"),
     None: ("MJD-OBS", "MJD_OBS", "JD-OBS", "JD", "MJD", "JD_UTC"),
 }
-# Programs take these stamps at any point of the exposure.
+#: Programs take these stamps at any point of the exposure.
 NO_CONVENTION = ("JD", "MJD", "JD_UTC", EXIF_STAMP, SER_STAMP, ARRIVAL)
-# These words name what happens once the exposure is over.
+#: These words name what happens once the exposure is over.
 _AFTERWARDS = r"read[- ]?out|download(ed)?|transfer(red)?|received|saved?|written|creat(ed|ion)"
 _MARK_WORDS = {
     START: rf"\b(start|beg[iau]n|open)(?!\w* (of )?(the )?({_AFTERWARDS}))",

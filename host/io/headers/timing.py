@@ -26,14 +26,14 @@ from .stamps import (
 )
 
 NO_STAMP = "the file has no time stamp"
-# The time from each mark to mid-exposure, in exposures.
+#: The time from each mark to mid-exposure, in exposures.
 _TO_MIDDLE = {START: 0.5, MIDDLE: 0.0, END: -0.5}
 #: Programs read the clock anew for each card, so cards may differ by this many seconds and still agree.
 _SLACK = 2
-# An end stamp may be late by the read-out time, in seconds: the usual one, or the longest if its comment says
-# that it is late.
+#: An end stamp may be late by the read-out time, in seconds: the usual one, or the longest if its comment
+#: says that it is late.
 _USUAL_READ_OUT, _LONGEST_READ_OUT = 10, 120
-# An exposure whose length is not given is taken to be no longer than this many seconds.
+#: An exposure whose length is not given is taken to be no longer than this many seconds.
 _LONGEST_UNSTATED = 1800
 #: With one of these, TIMEOFFS belongs to times counted from it, and not to the stamps.
 _REFERENCE_CARDS = ("MJDREF", "MJDREFI", "JDREF", "JDREFI", "BJDREFI", "DATEREF")

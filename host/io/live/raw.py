@@ -16,7 +16,7 @@ from ...imaging.pixels import check_size
 from .arrival import Arrival, Missed
 
 STANDARD_INPUT = Path("-")
-# The NumPy type of each pixel format, by FFmpeg's name for it.
+#: The NumPy type of each pixel format, by FFmpeg's name for it.
 PIXEL_FORMATS = {
     "gray16le": "<u2",
     "gray16be": ">u2",
