@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from ..detections import Detection, Kind
 from .geometry import Positions
 from .photometry import segments_of
-from .trail_fit import Trails, fit_trails
+from .trail_fit import fit_trails
+from .trails import Trails
 
 #: Two pieces are one trail if each points at the other within this many standard errors, ...
 _ALIGNED_SIGMAS = 3.5

@@ -75,6 +75,10 @@ class Strips:
             inside[..., reach],
         )
 
+    def is_clear(self, height: NDArray[Any]) -> NDArray[np.bool_]:
+        """Mark the steps where no star lies beside a ridge of this height."""
+        return np.asarray(self.flanks < 2 * self.noise + 0.3 * height)
+
 
 @dataclass(frozen=True)
 class Profiles:
@@ -105,6 +109,13 @@ class Profiles:
         error = noise / np.sqrt(norm)
         shift, spread = (2 * _sum(weighted * moment) / norm for moment in (across, squares))
         return cls(_sum(weighted) / norm, error, shift, error * np.sqrt(2 * variances), spread)
+
+
+def smoothed(values: NDArray[Any]) -> NDArray[Any]:
+    """Return the mean of each step and its two neighbours."""
+    smooth = values.copy()
+    smooth[:, 1:-1] = (values[:, :-2] + values[:, 1:-1] + values[:, 2:]) / 3
+    return smooth
 
 
 def _sum(values: Singles) -> Singles:

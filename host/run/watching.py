@@ -67,12 +67,12 @@ class FileSource:
                 return
 
     def follow(self, inbox: Inbox) -> None:
-        next_look = 0.0
-        while inbox.pause(0 if self._queue else next_look - time.monotonic()):
-            if time.monotonic() >= next_look:
+        next_scan = 0.0
+        while inbox.pause(0 if self._queue else next_scan - time.monotonic()):
+            if time.monotonic() >= next_scan:
                 started = time.thread_time()
-                self._look()
-                next_look = time.monotonic() + max(
+                self._scan()
+                next_scan = time.monotonic() + max(
                     (time.thread_time() - started) / _LOOKING_SHARE, _LEAST_PAUSE
                 )
                 self._queue_ready()
@@ -86,7 +86,7 @@ class FileSource:
             elif sighting.problem:
                 self._progress.fail(sighting.problem)
 
-    def _look(self) -> None:
+    def _scan(self) -> None:
         now, done, waiting, inodes = time.monotonic(), {}, {}, {}
         try:
             for name, status in self._files():

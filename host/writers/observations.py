@@ -41,7 +41,7 @@ class ObservationFormat(Format):
             )
         usable = [(row, row.instant, row.place) for row in _satellites(record) if not row.found.cut]
         return [
-            Observation(row, instant, place, self._parties(record, row))
+            Observation(row, instant, place, self._participants(record, row))
             for row, instant, place in usable
             if instant is not None and place
         ]
@@ -54,7 +54,7 @@ class ObservationFormat(Format):
             remarks.append("a frame has several objects, and all get the identity that you gave: check them")
         return remarks
 
-    def _parties(self, record: Record, row: Row) -> Participants:
+    def _participants(self, record: Record, row: Row) -> Participants:
         header, given = record.participants, self._given
         # A header names what the telescope was aimed at. That may be a galaxy, or any of several rows.
         is_target = len(_satellites(record)) == 1 and (
