@@ -1,4 +1,4 @@
-"""Verilator, ccache and Yosys, installed on first use into the user's cache, with no root and no conda."""
+"""Installs Verilator, ccache, Yosys and GNU patch into the user's cache, with no need for root or conda."""
 
 import asyncio
 import os
@@ -10,18 +10,18 @@ from filelock import FileLock
 
 from ..host.errors import SkySieveError
 
-CONDA_PACKAGES = {"verilator": "5.052", "yosys": "0.69", "ccache": "4.11.3"}
+CONDA_PACKAGES = {"verilator": "5.052", "yosys": "0.69", "ccache": "4.11.3", "patch": "2.8"}
 
 
 def cache_folder() -> Path:
-    """Holds tools and compiled simulators. Anything in it can be deleted and is made again."""
+    """Return the folder of tools and compiled simulators. Anything deleted from it is made again."""
     folder = Path(os.environ.get("SKYSIEVE_CACHE") or platformdirs.user_cache_dir("skysieve")).absolute()
     folder.mkdir(parents=True, exist_ok=True)
     return folder
 
 
 def conda_tool(name: str) -> Path:
-    """The path of one of CONDA_PACKAGES."""
+    """Return the path of a program named in CONDA_PACKAGES, and install it on first use."""
     version = CONDA_PACKAGES[name]
     prefix = cache_folder() / f"{name}-{version}"
     with FileLock(f"{prefix}.lock"):
@@ -33,7 +33,7 @@ def conda_tool(name: str) -> Path:
 
 
 def tool_environment(*names: str) -> dict[str, str]:
-    """The environment to run tools in: Verilator's makefiles call the programs installed beside them."""
+    """Return the environment with these tools on the PATH, where Verilator's makefiles look for them."""
     folders = [str(conda_tool(name).parent) for name in names]
     return {**os.environ, "PATH": os.pathsep.join([*folders, os.environ.get("PATH", "")])}
 

@@ -1,4 +1,4 @@
-"""The `rtl` engine: the real driver, running the design that goes on the chip in a simulator."""
+"""The `rtl` engine runs the real driver against a simulation of the design that goes on the chip."""
 
 import sys
 from importlib.metadata import version
@@ -21,7 +21,8 @@ PACKAGE = Path(__file__).parent.parent
 class RtlEngine(Driver):
     """Simulates `design`, or else the bundle's design for the PYNQ-Z2, with DSPs if `dsp`.
 
-    Each memory channel stalls in a `stall` share of clocks. `seed` decides which, and how registers start.
+    Each memory channel stalls in a `stall` share of clocks. `seed` decides which clocks those are, and
+    the registers' initial values.
     """
 
     def __init__(
@@ -64,7 +65,7 @@ def cached_design(
 
 
 def _generator_files() -> list[Path]:
-    """All of hw but the flows, and host, whose tables and settings go into the RTL."""
-    files = (path for path in (PACKAGE / "hw").rglob("*") if path.suffix in {".py", ".sv", ".j2"})
+    """Return the files that decide the RTL: hw without its flows, and the host's tables and settings."""
+    files = (path for path in (PACKAGE / "hw").rglob("*") if path.suffix in {".py", ".sv", ".j2", ".patch"})
     hardware = (path for path in files if "flows" not in path.relative_to(PACKAGE).parts)
-    return sorted([*hardware, *(PACKAGE / "host").glob("*.py")])
+    return sorted([*hardware, *(PACKAGE / "host" / "inference").rglob("*.py")])

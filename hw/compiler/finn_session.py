@@ -1,4 +1,4 @@
-"""FINN as a library: it expects to own the environment, stdout and a build folder."""
+"""Lets FINN run as a library, although it expects to own the environment, stdout and a build folder."""
 
 import io
 import os
@@ -10,11 +10,17 @@ from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 from finn.util.logging import log
+from finn.util.settings import get_settings
+
+from .patching import patched_copy
 
 
 @contextmanager
 def finn_session() -> Iterator[Path]:
-    """Yield FINN's build folder. Nothing of the session outlives it."""
+    """Yield a temporary build folder, with FINN silenced and reading a patched copy of its RTL library.
+
+    On exit the folder is deleted, and the environment and FINN's settings are restored.
+    """
     with (
         TemporaryDirectory(prefix="skysieve-finn-") as folder,
         patch.dict(os.environ, FINN_BUILD_DIR=folder),
@@ -24,4 +30,6 @@ def finn_session() -> Iterator[Path]:
         warnings.catch_warnings(),
     ):
         warnings.simplefilter("ignore")
+        settings = get_settings()
+        settings.finn_rtllib = str(patched_copy(Path(settings.finn_rtllib), Path(folder, "finn-rtllib")))
         yield Path(folder)

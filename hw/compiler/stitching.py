@@ -1,4 +1,4 @@
-"""Writes a graph's RTL to a folder, with the top module that Vivado's block design would otherwise be."""
+"""Writes a graph's RTL to a folder. A generated top module replaces the block design that FINN would use."""
 
 from pathlib import Path
 from typing import Any
@@ -8,7 +8,6 @@ from qonnx.core.modelwrapper import ModelWrapper
 from qonnx.custom_op.registry import getCustomOp
 
 from ..rendering import render
-from .mends import mend
 from .nodes import ConstantMVAU
 
 TOP = "sieve_network"
@@ -18,7 +17,7 @@ WEIGHT_STREAMER = ("memstream/hdl/memstream.sv", "memstream/hdl/memstream_axi.sv
 
 
 def stitch(model: ModelWrapper, part: str, scratch: Path, folder: Path) -> list[str]:
-    """Returns the sources' names, packages first. Memory files go beside them."""
+    """Write the sources and memory files into `folder`, and return the sources' names, packages first."""
     nodes = [getCustomOp(node) for node in model.graph.node]
     files: dict[str, str] = {}
     for node in nodes:
@@ -39,7 +38,7 @@ def stitch(model: ModelWrapper, part: str, scratch: Path, folder: Path) -> list[
 
 
 def _credit_streams(model: ModelWrapper, nodes: list[Any]) -> dict[str, str]:
-    """For the output of each of our matrix nodes, that of the FIFO which returns its credits."""
+    """Map the output tensor of each of our matrix nodes to that of the FIFO that returns its credits."""
     credits = {}
     for matrix in (node.onnx_node for node in nodes if isinstance(node, ConstantMVAU)):
         fifo = matrix
@@ -65,8 +64,5 @@ def _generate(node: Any, model: ModelWrapper, part: str, scratch: Path) -> dict[
         for memory in sorted(scratch.glob("*.dat"))
     }
     for source in sources:
-        text = source.read_text(encoding="utf-8").replace(f"{scratch}/", f"{name}_")
-        is_window = source.name == f"{name}_impl.sv"
-        origin = f"swg_template_{node.select_impl_style()}.sv" if is_window else source.name
-        files[source.name] = mend(origin, text)
+        files[source.name] = source.read_text(encoding="utf-8").replace(f"{scratch}/", f"{name}_")
     return files

@@ -1,26 +1,32 @@
 """The compiler, from a bundle to RTL that equals the qonnx executor."""
 
 import os
+import re
 import tempfile
 from dataclasses import replace
 from functools import cache
+from importlib.metadata import distribution
+from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
 import torch
+from finn.util.settings import get_settings
 from qonnx.custom_op.registry import getCustomOp
 from skysieve.host.errors import SkySieveError
 from skysieve.host.inference.bundle import Bundle, shipped_models
 from skysieve.host.inference.settings import MAX_TILE_SIDE, ConditionerSettings
 from skysieve.hw.board import load_board
-from skysieve.hw.compiler import mends, thresholds
+from skysieve.hw.compiler import patching, thresholds
+from skysieve.hw.compiler.finn_session import finn_session
 from skysieve.hw.compiler.network import LUT_SHARE, compile_network, network_budget
 from skysieve.hw.compiler.nodes import RTL_DOMAIN
 from skysieve.hw.compiler.plans import Style
 from skysieve.hw.design import Design
-from skysieve.hw.flows.stages import Stages
+from skysieve.hw.flows.stages import Stages, digest
 from skysieve.hw.flows.synthesis import synthesise
+from skysieve.hw.tools import conda_tool
 from skysieve.models.fullres import Shape
 from skysieve.quant.export import export
 from skysieve.quant.untrained import untrained_bundle, untrained_network
@@ -88,7 +94,7 @@ def test_finns_mvau_rtl_equals_the_executor(tmp_path):
     bundle = untrained_bundle(Shape(2, (4, 2, 18), (3, 3, 1), (1, 2, 1)), width=32, height=36)
     network = compile_network(bundle, DSP_RICH, tmp_path, dsp=True, cycles_per_cell=18)
     assert styles(network)[:3] == [Style.DSP] * 3
-    assert network.layers[2].simd == 2, "results on consecutive clocks, which overflow the unmended queue"
+    assert network.layers[2].simd == 2, "results on consecutive clocks, which overflow the unpatched queue"
     assert_rtl_equals_executor(bundle, network, tmp_path, sink_stall=0.98)
 
 
@@ -172,15 +178,39 @@ def test_a_network_that_changes_the_resolution_is_refused(tmp_path):
         compile_network(edited(tiny_bundle(), stride), Z2, tmp_path)
 
 
-def test_a_mend_that_no_longer_applies_stops_the_build(tmp_path, monkeypatch):
-    monkeypatch.setattr(mends, "MENDS", [replace(mends.MENDS[0], file="fifo.sv")])
-    with pytest.raises(SkySieveError, match=r"FINN's fifo.sv has changed, and a mend \(the output queue"):
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [
+        ("mvu/mvu_vvu_axi.sv", "fifo/hdl/fifo.sv"),
+        ("mvu/mvu_vvu_axi.sv", "mvu/absent.sv"),
+        ("= CORE_PIPELINE_DEPTH;", "= ANOTHER_DEPTH;"),
+    ],
+)
+def test_a_patch_that_does_not_apply_stops_the_build(tmp_path, monkeypatch, right, wrong):
+    patch = min(patching.PATCHES.iterdir())
+    (tmp_path / patch.name).write_text(patch.read_text().replace(right, wrong))
+    monkeypatch.setattr(patching, "PATCHES", tmp_path)
+    with pytest.raises(SkySieveError, match=rf"the patch {patch.name} does not apply to the installed FINN"):
         compile_network(tiny_bundle(), Z2, tmp_path / "rtl")
     assert not (tmp_path / "rtl").exists()
 
 
+def test_each_patch_opens_with_its_reason():
+    for patch in patching.PATCHES.iterdir():
+        assert re.match(r"Description: .+\n( .+\n)+", patch.read_text()), patch.name
+
+
+def test_the_installed_finn_is_not_patched():
+    installed = Path(distribution("finn-plus").locate_file("finn/finn-rtllib"))
+    before = digest([installed])
+    with finn_session():
+        assert digest([Path(get_settings().finn_rtllib)]) != before
+    assert digest([installed]) == before
+
+
 def test_compiling_is_repeatable_silent_and_leaves_nothing_behind(tmp_path, monkeypatch, capfd):
     bundle = foldable_bundle()
+    conda_tool("patch")  # Its one-time installation is announced.
     (scratch := tmp_path / "scratch").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(scratch))
     monkeypatch.chdir(scratch)
