@@ -1,19 +1,21 @@
-"""Parts for cocotb benches on Verilator: a runner, clock and reset, and streams that stall at random."""
+"""Runs cocotb benches on Verilator, and gives them a clock, a reset and streams that stall at random."""
 
+import logging
 import os
 import random
 import sys
-from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
 import cocotb
 from cocotb.clock import Clock
-from cocotb.triggers import ClockCycles, RisingEdge
+from cocotb.triggers import ClockCycles, RisingEdge, SimTimeoutError, with_timeout
 from cocotb_tools.check_results import get_results
 from cocotb_tools.runner import get_runner
+from cocotbext.axi import AxiStreamBus, AxiStreamSink, AxiStreamSource
 
 from .verilator import VERILATOR_OPTIONS, build_environment
 
@@ -40,8 +42,8 @@ def run_bench(
         search_path, test_module = [*sys.path, str(test_module.parent)], test_module.stem
     runner = get_runner("verilator")
     # The runner takes its tools from os.environ and the simulator's module path from sys.path.
-    # Python sets a bench's pace, so optimising the C++ would only add to the wait.
-    # As one file it needs no precompiled headers, which take longer than a small design does.
+    # Python limits a bench's speed, so optimising the C++ would only lengthen the build.
+    # Built as one file, the C++ needs no precompiled headers, which take longer than a small design.
     environment = build_environment("-O0", "VM_PARALLEL_BUILDS=0")
     with patch.dict(os.environ, environment), patch.object(sys, "path", search_path):
         runner.build(
@@ -59,7 +61,7 @@ def run_bench(
 
 
 async def start(dut: Any) -> None:
-    """Start `clk` and pulse `rst`. Make sources and sinks first, so that the inputs are driven."""
+    """Start `clk` and pulse `rst`. Create sources and sinks first, so that the inputs are driven."""
     dut.rst.value = 1
     Clock(dut.clk, CLOCK_NS, "ns", impl="gpi").start(start_high=False)
     await reset(dut)
@@ -72,89 +74,66 @@ async def reset(dut: Any) -> None:
 
 
 def stalls(share: float, seed: int | str) -> Iterator[bool]:
-    """For each clock, whether to stall: about `share` of them, in runs both short and long."""
+    """Yield whether to stall on each clock. About `share` of the clocks stall, in short and long runs."""
     rng = random.Random(seed)
     while True:
         yield from [rng.random() < share] * rng.choice((1, 1, 1, 1, 1, 2, 3, 20))
 
 
-class _Stream:
-    def __init__(self, dut: Any, name: str, fields: Sequence[str], stall: float, seed: int) -> None:
-        self.name = name
-        self._edge, self._rst = RisingEdge(dut.clk), dut.rst
-        self._valid, self._ready = getattr(dut, f"{name}_valid"), getattr(dut, f"{name}_ready")
-        self._fields = [getattr(dut, f"{name}_{field}") for field in fields]
-        self._stalls = stalls(stall, f"{name} {seed}")
+def stream_source(dut: Any, name: str, *, stall: float = 0.0, rst: Any = None) -> AxiStreamSource:
+    """Return a source that drives the ports NAME_axis_t*, and pauses in a `stall` share of clocks.
+
+    Each item of a frame is one whole beat, as an unsigned integer. The reset is `dut.rst` unless `rst` is
+    given. It drops the frame that is being sent, and keeps those that are queued.
+    """
+    return _attach(AxiStreamSource, dut, name, stall, dut.rst if rst is None else rst)
 
 
-class StreamSource(_Stream):
-    """Drives NAME_data and NAME_valid. With several `fields`, each beat is a tuple of their values."""
+def stream_sink(dut: Any, name: str, *, stall: float = 0.0, rst: Any = None) -> AxiStreamSink:
+    """Return a sink for the ports NAME_axis_t*. The arguments are those of `stream_source`.
 
-    def __init__(
-        self, dut: Any, name: str, *, stall: float = 0.0, seed: int = 0, fields: Sequence[str] = ("data",)
-    ) -> None:
-        super().__init__(dut, name, fields, stall, seed)
-        #: Queued, and not yet on offer.
-        self.beats: deque[Any] = deque()
-        self._valid.value = 0
-        cocotb.start_soon(self._run())
-
-    def send(self, beats: Iterable[Any]) -> None:
-        """Queue beats and return at once. A reset drops the beat on offer and keeps those behind it."""
-        self.beats.extend(beats)
-
-    async def _run(self) -> None:
-        offering = False
-        for stalled in self._stalls:
-            await self._edge
-            running = self._rst.value == 0
-            if offering and running and not self._ready.value:
-                continue
-            offering = running and bool(self.beats) and not stalled
-            self._valid.value = offering
-            if offering:
-                beat = self.beats.popleft()
-                for signal, value in zip(
-                    self._fields, beat if len(self._fields) > 1 else [beat], strict=True
-                ):
-                    signal.value = int(value)
+    The test fails if the design changes or withdraws a beat before the sink has taken it.
+    """
+    sink = _attach(AxiStreamSink, dut, name, stall, dut.rst if rst is None else rst)
+    cocotb.start_soon(_check_beats_are_held(sink, name))
+    return sink
 
 
-class StreamSink(_Stream):
-    """Drives NAME_ready, and fails the test if a beat on offer changes or is withdrawn before it is taken."""
+async def receive(sink: AxiStreamSink, frames: int, *, patience: int = 100_000) -> list[int]:
+    """Return the beats of the next `frames` frames. In a stream without TLAST, each beat is a frame.
 
-    def __init__(
-        self, dut: Any, name: str, *, stall: float = 0.0, seed: int = 0, fields: Sequence[str] = ("data",)
-    ) -> None:
-        super().__init__(dut, name, fields, stall, seed)
-        #: Taken from the design, and not yet returned by `receive`.
-        self.beats: deque[Any] = deque()
-        #: While set, nothing is taken.
-        self.paused = False
-        self._ready.value = 0
-        cocotb.start_soon(self._run())
+    The test fails if a frame takes more than `patience` clocks.
+    """
+    beats: list[int] = []
+    for received in range(frames):
+        try:
+            beats += await with_timeout(sink.recv(), patience * CLOCK_NS, "ns")
+        except SimTimeoutError:
+            raise AssertionError(f"the stream stopped after {received} of {frames} frames") from None
+    return beats
 
-    async def receive(self, count: int, *, patience: int = 100_000) -> list[Any]:
-        """The next `count` beats, as unsigned integers. Fails after `patience` clocks without a new one."""
-        waited = 0
-        while (held := len(self.beats)) < count:
-            await self._edge
-            waited = waited + 1 if len(self.beats) == held else 0
-            if waited > patience:
-                raise AssertionError(f"{self.name} stopped after {held} of {count} beats")
-        return [self.beats.popleft() for _ in range(count)]
 
-    async def _run(self) -> None:
-        refused = None
-        for stalled in self._stalls:
-            await self._edge
-            if self._rst.value != 0:
-                refused = None
-                continue
-            beat = tuple(int(signal.value) for signal in self._fields) if self._valid.value else None
-            if refused not in (None, beat):
-                raise AssertionError(f"{self.name} offered {refused}, then {beat} before that was taken")
-            refused = None if self._ready.value else beat
-            if beat and self._ready.value:
-                self.beats.append(beat if len(beat) > 1 else beat[0])
-            self._ready.value = not (stalled or self.paused)
+def _attach(kind: type, dut: Any, name: str, stall: float, rst: Any) -> Any:
+    # cocotbext-axi logs every frame, and calls functions that cocotb 2 has deprecated.
+    logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.ERROR)
+    warnings.filterwarnings("ignore", category=DeprecationWarning, module="cocotbext")
+    port = kind(AxiStreamBus.from_prefix(dut, f"{name}_axis"), dut.clk, rst, byte_lanes=1)
+    if stall:
+        port.set_pause_generator(stalls(stall, f"{name} 0"))
+    return port
+
+
+async def _check_beats_are_held(sink: AxiStreamSink, name: str) -> None:
+    """Check AXI-Stream's rule that a beat holds until it is taken, which cocotbext-axi does not check."""
+    bus, edge = sink.bus, RisingEdge(sink.clock)
+    payload = [getattr(bus, signal) for signal in ("tdata", "tlast") if hasattr(bus, signal)]
+    refused = None
+    while True:
+        await edge
+        if sink.reset.value != 0:
+            refused = None
+            continue
+        beat = [int(signal.value) for signal in payload] if bus.tvalid.value else None
+        if refused not in (None, beat):
+            raise AssertionError(f"{name}_axis offered {refused}, then {beat} before that was taken")
+        refused = None if bus.tready.value else beat

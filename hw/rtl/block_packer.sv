@@ -7,12 +7,12 @@ module block_packer #(
 ) (
     input  logic                             clk,
     input  logic                             rst,
-    input  logic [LANES*BITS-1:0]            s_data,
-    input  logic                             s_valid,
-    output logic                             s_ready,
-    output logic [BLOCK-1:0][BLOCK*BITS-1:0] m_data,
-    output logic                             m_valid,
-    input  logic                             m_ready
+    input  logic [LANES*BITS-1:0]            s_axis_tdata,
+    input  logic                             s_axis_tvalid,
+    output logic                             s_axis_tready,
+    output logic [BLOCK-1:0][BLOCK*BITS-1:0] m_axis_tdata,
+    output logic                             m_axis_tvalid,
+    input  logic                             m_axis_tready
 );
   localparam int BEATS = WIDTH / LANES;
   localparam int CELLS = LANES / BLOCK;  // across one beat
@@ -23,13 +23,13 @@ module block_packer #(
   logic [BLOCK-1:0][BLOCK*BITS-1:0] cell_data;
   logic cell_ready;
 
-  // Waiting for every line keeps `s_ready` a short path. Each has room for two rows, so none blocks another.
-  assign s_ready = &line_ready;
+  // Waiting for every line keeps `s_axis_tready` a short path. Each has room for two rows, so none blocks another.
+  assign s_axis_tready = &line_ready;
   wire give = &line_valid && cell_ready;
   wire ends_row = 32'(column) == BEATS - 1;
 
   always_ff @(posedge clk) begin
-    if (s_valid && s_ready) begin
+    if (s_axis_tvalid && s_axis_tready) begin
       column <= ends_row ? '0 : column + 1'b1;
       if (ends_row) filling <= filling << 1 | filling >> (BLOCK - 1);
     end
@@ -44,8 +44,10 @@ module block_packer #(
   for (genvar line = 0; line < BLOCK; line++) begin : lines
     logic [CELLS-1:0][BLOCK*BITS-1:0] codes;
     stream_fifo #(.WIDTH(LANES * BITS), .DEPTH(2 * BEATS)) fifo (
-        .clk, .rst, .s_data, .s_valid(s_valid && s_ready && filling[line]), .s_ready(line_ready[line]),
-        .m_data(codes), .m_valid(line_valid[line]), .m_ready(give && giving[CELLS-1])
+        .clk, .rst,
+        .s_axis_tdata, .s_axis_tvalid(s_axis_tvalid && s_axis_tready && filling[line]),
+        .s_axis_tready(line_ready[line]),
+        .m_axis_tdata(codes), .m_axis_tvalid(line_valid[line]), .m_axis_tready(give && giving[CELLS-1])
     );
     always_comb begin
       cell_data[line] = codes[0];
@@ -54,6 +56,7 @@ module block_packer #(
   end
 
   stream_register #(.WIDTH(BLOCK * BLOCK * BITS)) cells (
-      .clk, .rst, .s_data(cell_data), .s_valid(&line_valid), .s_ready(cell_ready), .m_data, .m_valid, .m_ready
+      .clk, .rst, .s_axis_tdata(cell_data), .s_axis_tvalid(&line_valid), .s_axis_tready(cell_ready),
+      .m_axis_tdata, .m_axis_tvalid, .m_axis_tready
   );
 endmodule

@@ -1,5 +1,5 @@
 // Every cell whose logit reaches the threshold leaves as an event, in raster order.
-// host/inference/reference/picker.py is the reference. A beat with `m_last` carries no event and ends the tile.
+// host/inference/reference/picker.py is the reference. A beat with `m_axis_tlast` carries no event and ends the tile.
 module cell_picker #(
     parameter int COLUMNS = 16,
     parameter int ROWS = 16,
@@ -8,13 +8,13 @@ module cell_picker #(
     input  logic                          clk,
     input  logic                          rst,
     input  logic signed [           15:0] threshold,
-    input  logic        [CHANNELS*16-1:0] s_data,
-    input  logic                          s_valid,
-    output logic                          s_ready,
-    output logic        [          127:0] m_data,
-    output logic                          m_last,
-    output logic                          m_valid,
-    input  logic                          m_ready
+    input  logic        [CHANNELS*16-1:0] s_axis_tdata,
+    input  logic                          s_axis_tvalid,
+    output logic                          s_axis_tready,
+    output logic        [          127:0] m_axis_tdata,
+    output logic                          m_axis_tlast,
+    output logic                          m_axis_tvalid,
+    input  logic                          m_axis_tready
 );
   typedef struct packed {
     logic [CHANNELS*16-1:0] values;
@@ -24,9 +24,9 @@ module cell_picker #(
 
   event_t offered, judged, leaving;
   logic advance, last_column, last_row, ending, is_event, ends;
-  wire take = s_valid && s_ready;
-  assign s_ready = advance && !ending;
-  assign offered.values = s_data;
+  wire take = s_axis_tvalid && s_axis_tready;
+  assign s_axis_tready = advance && !ending;
+  assign offered.values = s_axis_tdata;
 
   raster_position #(.COLUMNS(COLUMNS), .ROWS(ROWS)) position (
       .clk, .rst, .step(take), .column(offered.column), .row(offered.row), .last_column, .last_row,
@@ -36,15 +36,15 @@ module cell_picker #(
   always_ff @(posedge clk) begin
     if (advance) begin
       judged <= offered;
-      is_event <= take && signed'(s_data[15:0]) >= threshold;
+      is_event <= take && signed'(s_axis_tdata[15:0]) >= threshold;
       {ending, ends} <= {take && last_column && last_row, ending};
     end
     if (rst) {is_event, ending, ends} <= '0;
   end
 
   stream_register #(.WIDTH(1 + $bits(event_t))) events (
-      .clk, .rst, .s_data({ends, judged}), .s_valid(is_event || ends), .s_ready(advance),
-      .m_data({m_last, leaving}), .m_valid, .m_ready
+      .clk, .rst, .s_axis_tdata({ends, judged}), .s_axis_tvalid(is_event || ends), .s_axis_tready(advance),
+      .m_axis_tdata({m_axis_tlast, leaving}), .m_axis_tvalid, .m_axis_tready
   );
-  assign m_data = 128'({leaving.values, 16'(leaving.row), 16'(leaving.column)});
+  assign m_axis_tdata = 128'({leaving.values, 16'(leaving.row), 16'(leaving.column)});
 endmodule

@@ -8,12 +8,12 @@ module class_chooser #(
 ) (
     input  logic                 clk,
     input  logic                 rst,
-    input  logic [15:0]          s_data,
-    input  logic                 s_valid,
-    output logic                 s_ready,
-    output logic [BOX+1:0][15:0] m_data,
-    output logic                 m_valid,
-    input  logic                 m_ready
+    input  logic [15:0]          s_axis_tdata,
+    input  logic                 s_axis_tvalid,
+    output logic                 s_axis_tready,
+    output logic [BOX+1:0][15:0] m_axis_tdata,
+    output logic                 m_axis_tvalid,
+    input  logic                 m_axis_tready
 );
   localparam int INDEX_BITS = $clog2(VALUES);
   localparam logic [2**INDEX_BITS-1:0][15:0] ADDENDS = (2 ** INDEX_BITS * 16)'(BIASES);
@@ -29,19 +29,19 @@ module class_chooser #(
 
   logic [INDEX_BITS-1:0] index, chosen;
   wire last = 32'(index) == VALUES - 1;
-  assign s_ready = m_ready || !m_valid;
+  assign s_axis_tready = m_axis_tready || !m_axis_tvalid;
 
   // A name's digit is its stage of the pipeline.
   place_t place1, place2;
   logic signed [15:0] value1, bias1, value2, best;
   logic [BOX-1:0][15:0] box;
-  assign m_data = {16'(chosen), box, best};
+  assign m_axis_tdata = {16'(chosen), box, best};
 
   always_ff @(posedge clk) begin
-    if (s_ready) begin
-      if (s_valid) index <= last ? '0 : index + 1'b1;
-      place1 <= {s_valid, index == 0, last, 32'(index) < CLASSES, 32'(index) >= CLASSES + BOX, index};
-      {value1, bias1} <= {s_data, ADDENDS[index]};
+    if (s_axis_tready) begin
+      if (s_axis_tvalid) index <= last ? '0 : index + 1'b1;
+      place1 <= {s_axis_tvalid, index == 0, last, 32'(index) < CLASSES, 32'(index) >= CLASSES + BOX, index};
+      {value1, bias1} <= {s_axis_tdata, ADDENDS[index]};
 
       place2 <= place1;
       value2 <= value1 + bias1;
@@ -49,8 +49,8 @@ module class_chooser #(
       if (place2.valid && place2.is_class && (place2.first || value2 > best))
         {best, chosen} <= {value2, place2.index};
       if (place2.valid && !place2.is_padding) box <= $bits(box)'({value2, box} >> 16);
-      m_valid <= place2.valid && place2.last;
+      m_axis_tvalid <= place2.valid && place2.last;
     end
-    if (rst) {index, place1.valid, place2.valid, m_valid} <= '0;
+    if (rst) {index, place1.valid, place2.valid, m_axis_tvalid} <= '0;
   end
 endmodule

@@ -8,12 +8,12 @@ module colour_splitter #(
     input  logic                       rst,
     input  logic [15:0]                valid_width,
     input  logic [15:0]                valid_height,
-    input  logic [LANES-1:0][15:0]     s_data,
-    input  logic                       s_valid,
-    output logic                       s_ready,
-    output logic [LANES-1:0][2:0][6:0] m_data,
-    output logic                       m_valid,
-    input  logic                       m_ready
+    input  logic [LANES-1:0][15:0]     s_axis_tdata,
+    input  logic                       s_axis_tvalid,
+    output logic                       s_axis_tready,
+    output logic [LANES-1:0][2:0][6:0] m_axis_tdata,
+    output logic                       m_axis_tvalid,
+    input  logic                       m_axis_tready
 );
   localparam int BEATS = WIDTH / LANES;
 
@@ -26,7 +26,7 @@ module colour_splitter #(
   logic [$clog2(HEIGHT+1)-1:0] row;
 
   raster_position #(.COLUMNS(BEATS), .ROWS(HEIGHT)) position (
-      .clk, .rst, .step(s_valid && s_ready), .column, .row,
+      .clk, .rst, .step(s_axis_tvalid && s_axis_tready), .column, .row,
       .last_column(), .first_row(), .last_row(), .starts_strip(), .ends_strip()
   );
 
@@ -36,8 +36,8 @@ module colour_splitter #(
   logic [LANES-1:0][2:0][6:0] codes;
 
   always_ff @(posedge clk) begin
-    if (s_ready) begin
-      {pixels, pixels_valid} <= {s_data, s_valid};
+    if (s_axis_tready) begin
+      {pixels, pixels_valid} <= {s_axis_tdata, s_axis_tvalid};
       in_rows <= 16'(row) < valid_height;
       for (int lane = 0; lane < LANES; lane++)
         in_columns[lane] <= (16'(column) << $clog2(LANES) | 16'(lane)) < valid_width;
@@ -49,6 +49,7 @@ module colour_splitter #(
     for (int lane = 0; lane < LANES; lane++) codes[lane] = in_rows && in_columns[lane] ? codes_of(pixels[lane]) : '0;
 
   stream_register #(.WIDTH($bits(codes))) exit (
-      .clk, .rst, .s_data(codes), .s_valid(pixels_valid), .s_ready, .m_data, .m_valid, .m_ready
+      .clk, .rst, .s_axis_tdata(codes), .s_axis_tvalid(pixels_valid), .s_axis_tready,
+      .m_axis_tdata, .m_axis_tvalid, .m_axis_tready
   );
 endmodule

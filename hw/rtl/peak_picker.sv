@@ -1,5 +1,5 @@
 // Cells whose logit reaches the threshold and beats its eight neighbours leave as events, in raster order.
-// host/inference/reference/picker.py is the reference. A beat with `m_last` carries no event and ends the tile.
+// host/inference/reference/picker.py is the reference. A beat with `m_axis_tlast` carries no event and ends the tile.
 // It takes a cell a clock, so its pixels a clock are those of a cell. One column and one row of
 // lowest-possible cells are added to each tile: they close the edges and flush the window.
 module peak_picker #(
@@ -10,13 +10,13 @@ module peak_picker #(
     input  logic                          clk,
     input  logic                          rst,
     input  logic signed [           15:0] threshold,
-    input  logic        [CHANNELS*16-1:0] s_data,
-    input  logic                          s_valid,
-    output logic                          s_ready,
-    output logic        [          127:0] m_data,
-    output logic                          m_last,
-    output logic                          m_valid,
-    input  logic                          m_ready
+    input  logic        [CHANNELS*16-1:0] s_axis_tdata,
+    input  logic                          s_axis_tvalid,
+    output logic                          s_axis_tready,
+    output logic        [          127:0] m_axis_tdata,
+    output logic                          m_axis_tlast,
+    output logic                          m_axis_tvalid,
+    input  logic                          m_axis_tready
 );
   localparam int COLUMN_BITS = $clog2(COLUMNS + 2);
   localparam int ROW_BITS = $clog2(ROWS + 2);
@@ -46,8 +46,8 @@ module peak_picker #(
   logic advance;
   place_t place;
   wire is_added = place.last_column || place.last_row;
-  assign s_ready = advance && !is_added;
-  assign place.valid = s_valid || is_added;
+  assign s_axis_tready = advance && !is_added;
+  assign place.valid = s_axis_tvalid || is_added;
 
   raster_position #(.COLUMNS(COLUMNS + 1), .ROWS(ROWS + 1)) position (
       .clk, .rst, .step(advance && place.valid), .column(place.column), .row(place.row),
@@ -65,8 +65,8 @@ module peak_picker #(
 
   always_ff @(posedge clk) begin
     if (advance && place.valid) begin
-      {left1, middle1, right1} <= {middle1, right1, is_added ? key_t'(0) : key_of(s_data[15:0])};
-      {extras1, right_extras1} <= {right_extras1, s_data[CHANNELS*16-1:16]};
+      {left1, middle1, right1} <= {middle1, right1, is_added ? key_t'(0) : key_of(s_axis_tdata[15:0])};
+      {extras1, right_extras1} <= {right_extras1, s_axis_tdata[CHANNELS*16-1:16]};
     end
     if (advance) begin
       {place1, place2, place3, place4} <= {place, place1, place2, place3};
@@ -96,8 +96,9 @@ module peak_picker #(
 
   // A row is longer than this loop, so the cell above is always waiting, and the FIFO never fills.
   stream_fifo #(.WIDTH($bits(summary_t)), .DEPTH(COLUMNS)) row_above (
-      .clk, .rst, .s_data(summary4), .s_valid(advance && place4.valid && !place4.last_row), .s_ready(),
-      .m_data(above), .m_valid(), .m_ready(advance && uses_above)
+      .clk, .rst,
+      .s_axis_tdata(summary4), .s_axis_tvalid(advance && place4.valid && !place4.last_row), .s_axis_tready(),
+      .m_axis_tdata(above), .m_axis_tvalid(), .m_axis_tready(advance && uses_above)
   );
 
   logic [CHANNELS*16-1:0] values;
@@ -106,9 +107,9 @@ module peak_picker #(
   wire [15:0] logit4 = {!above4.highest[15], above4.highest[14:0]};
 
   stream_fifo #(.WIDTH(1 + CHANNELS * 16 + ROW_BITS + COLUMN_BITS), .DEPTH(256)) events (
-      .clk, .rst, .s_data({ends5, above4.extras, logit4, place4.row - 1'b1, place4.column - 1'b1}),
-      .s_valid(is_event4 || ends5), .s_ready(advance),
-      .m_data({m_last, values, event_row, event_column}), .m_valid, .m_ready
+      .clk, .rst, .s_axis_tdata({ends5, above4.extras, logit4, place4.row - 1'b1, place4.column - 1'b1}),
+      .s_axis_tvalid(is_event4 || ends5), .s_axis_tready(advance),
+      .m_axis_tdata({m_axis_tlast, values, event_row, event_column}), .m_axis_tvalid, .m_axis_tready
   );
-  assign m_data = 128'({values, 16'(event_row), 16'(event_column)});
+  assign m_axis_tdata = 128'({values, 16'(event_row), 16'(event_column)});
 endmodule

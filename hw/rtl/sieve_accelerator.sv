@@ -72,13 +72,13 @@ module sieve_accelerator
       .CYCLES_PER_PIXEL(CYCLES_PER_PIXEL),
       .BUNDLE_HASH(BUNDLE_HASH)
   ) shell (
-      .m_pixels_data (pixels_data),
-      .m_pixels_valid(pixels_valid),
-      .m_pixels_ready(pixels_ready),
-      .s_events_data (events_data),
-      .s_events_last (events_last),
-      .s_events_valid(events_valid),
-      .s_events_ready(events_ready),
+      .m_pixels_axis_tdata (pixels_data),
+      .m_pixels_axis_tvalid(pixels_valid),
+      .m_pixels_axis_tready(pixels_ready),
+      .s_events_axis_tdata (events_data),
+      .s_events_axis_tlast (events_last),
+      .s_events_axis_tvalid(events_valid),
+      .s_events_axis_tready(events_ready),
       .*
   );
 
@@ -88,12 +88,12 @@ module sieve_accelerator
       .threshold(threshold),
       .valid_width,
       .valid_height,
-      .s_pixels_data(pixels_data),
-      .s_pixels_valid(pixels_valid),
-      .s_pixels_ready(pixels_ready),
-      .m_events_data(events_data),
-      .m_events_last(events_last),
-      .m_events_valid(events_valid),
-      .m_events_ready(events_ready)
+      .s_pixels_axis_tdata(pixels_data),
+      .s_pixels_axis_tvalid(pixels_valid),
+      .s_pixels_axis_tready(pixels_ready),
+      .m_events_axis_tdata(events_data),
+      .m_events_axis_tlast(events_last),
+      .m_events_axis_tvalid(events_valid),
+      .m_events_axis_tready(events_ready)
   );
 endmodule

@@ -7,13 +7,13 @@ module sieve_core
     input  logic signed [        15:0] threshold,
     input  logic        [        15:0] valid_width,
     input  logic        [        15:0] valid_height,
-    input  logic        [LANES*16-1:0] s_pixels_data,
-    input  logic                       s_pixels_valid,
-    output logic                       s_pixels_ready,
-    output logic        [       127:0] m_events_data,
-    output logic                       m_events_last,
-    output logic                       m_events_valid,
-    input  logic                       m_events_ready
+    input  logic        [LANES*16-1:0] s_pixels_axis_tdata,
+    input  logic                       s_pixels_axis_tvalid,
+    output logic                       s_pixels_axis_tready,
+    output logic        [       127:0] m_events_axis_tdata,
+    output logic                       m_events_axis_tlast,
+    output logic                       m_events_axis_tvalid,
+    input  logic                       m_events_axis_tready
 );
   localparam int COLUMNS = TILE_WIDTH / STRIDE;
   localparam int ROWS = TILE_HEIGHT / STRIDE;
@@ -32,13 +32,13 @@ module sieve_core
 
   // The parts leave reset a clock late, and must take no pixel before then.
   logic front_ready;
-  assign s_pixels_ready = front_ready && !front_rst;
+  assign s_pixels_axis_tready = front_ready && !front_rst;
 
   if (COLOURS > 1) begin : colour
     colour_splitter #(.WIDTH(TILE_WIDTH), .HEIGHT(TILE_HEIGHT), .LANES(LANES)) splitter (
         .clk, .rst(front_rst), .valid_width, .valid_height,
-        .s_data(s_pixels_data), .s_valid(s_pixels_valid), .s_ready(front_ready),
-        .m_data(codes_data), .m_valid(codes_valid), .m_ready(codes_ready)
+        .s_axis_tdata(s_pixels_axis_tdata), .s_axis_tvalid(s_pixels_axis_tvalid), .s_axis_tready(front_ready),
+        .m_axis_tdata(codes_data), .m_axis_tvalid(codes_valid), .m_axis_tready(codes_ready)
     );
   end else begin : grey
     conditioner #(
@@ -46,24 +46,24 @@ module sieve_core
         .SLOWNESS(SLOWNESS), .BAND_LIMIT_LOG2(BAND_LIMIT_LOG2)
     ) conditioner (
         .clk, .rst(front_rst), .valid_width, .valid_height,
-        .s_data(s_pixels_data), .s_valid(s_pixels_valid), .s_ready(front_ready),
-        .m_data(codes_data), .m_valid(codes_valid), .m_ready(codes_ready)
+        .s_axis_tdata(s_pixels_axis_tdata), .s_axis_tvalid(s_pixels_axis_tvalid), .s_axis_tready(front_ready),
+        .m_axis_tdata(codes_data), .m_axis_tvalid(codes_valid), .m_axis_tready(codes_ready)
     );
   end
 
   block_packer #(.WIDTH(TILE_WIDTH), .LANES(LANES), .BLOCK(BLOCK), .BITS(COLOURS * CODE_BITS)) packer (
-      .clk, .rst(front_rst), .s_data(codes_data), .s_valid(codes_valid), .s_ready(codes_ready),
-      .m_data(cells_data), .m_valid(cells_valid), .m_ready(cells_ready)
+      .clk, .rst(front_rst), .s_axis_tdata(codes_data), .s_axis_tvalid(codes_valid), .s_axis_tready(codes_ready),
+      .m_axis_tdata(cells_data), .m_axis_tvalid(cells_valid), .m_axis_tready(cells_ready)
   );
   sieve_network network (
-      .clk, .rst(network_rst), .s_data(cells_data), .s_valid(cells_valid), .s_ready(cells_ready),
-      .m_data(sums_data), .m_valid(sums_valid), .m_ready(sums_ready)
+      .clk, .rst(network_rst), .s_axis_tdata(cells_data), .s_axis_tvalid(cells_valid), .s_axis_tready(cells_ready),
+      .m_axis_tdata(sums_data), .m_axis_tvalid(sums_valid), .m_axis_tready(sums_ready)
   );
 
   if (CLASSES > 0) begin : classes
     class_chooser #(.CLASSES(CLASSES), .BOX(CHANNELS - 2), .VALUES(NETWORK_OUTPUTS), .BIASES(CLASS_BIASES)) chooser (
-        .clk, .rst(picker_rst), .s_data(sums_data), .s_valid(sums_valid), .s_ready(sums_ready),
-        .m_data(answers_data), .m_valid(answers_valid), .m_ready(answers_ready)
+        .clk, .rst(picker_rst), .s_axis_tdata(sums_data), .s_axis_tvalid(sums_valid), .s_axis_tready(sums_ready),
+        .m_axis_tdata(answers_data), .m_axis_tvalid(answers_valid), .m_axis_tready(answers_ready)
     );
   end else begin : one_kind
     assign {answers_data, answers_valid, sums_ready} = {sums_data, sums_valid, answers_ready};
@@ -71,13 +71,17 @@ module sieve_core
 
   if (PEAKS_ONLY > 0) begin : peaks
     peak_picker #(.COLUMNS(COLUMNS), .ROWS(ROWS), .CHANNELS(CHANNELS)) picker (
-        .clk, .rst(picker_rst), .threshold, .s_data(answers_data), .s_valid(answers_valid), .s_ready(answers_ready),
-        .m_data(m_events_data), .m_last(m_events_last), .m_valid(m_events_valid), .m_ready(m_events_ready)
+        .clk, .rst(picker_rst), .threshold,
+        .s_axis_tdata(answers_data), .s_axis_tvalid(answers_valid), .s_axis_tready(answers_ready),
+        .m_axis_tdata(m_events_axis_tdata), .m_axis_tlast(m_events_axis_tlast), .m_axis_tvalid(m_events_axis_tvalid),
+        .m_axis_tready(m_events_axis_tready)
     );
   end else begin : every_cell
     cell_picker #(.COLUMNS(COLUMNS), .ROWS(ROWS), .CHANNELS(CHANNELS)) picker (
-        .clk, .rst(picker_rst), .threshold, .s_data(answers_data), .s_valid(answers_valid), .s_ready(answers_ready),
-        .m_data(m_events_data), .m_last(m_events_last), .m_valid(m_events_valid), .m_ready(m_events_ready)
+        .clk, .rst(picker_rst), .threshold,
+        .s_axis_tdata(answers_data), .s_axis_tvalid(answers_valid), .s_axis_tready(answers_ready),
+        .m_axis_tdata(m_events_axis_tdata), .m_axis_tlast(m_events_axis_tlast), .m_axis_tvalid(m_events_axis_tvalid),
+        .m_axis_tready(m_events_axis_tready)
     );
   end
 endmodule

@@ -5,12 +5,12 @@ module stream_fifo #(
 ) (
     input  logic             clk,
     input  logic             rst,
-    input  logic [WIDTH-1:0] s_data,
-    input  logic             s_valid,
-    output logic             s_ready,
-    output logic [WIDTH-1:0] m_data,
-    output logic             m_valid,
-    input  logic             m_ready
+    input  logic [WIDTH-1:0] s_axis_tdata,
+    input  logic             s_axis_tvalid,
+    output logic             s_axis_tready,
+    output logic [WIDTH-1:0] m_axis_tdata,
+    output logic             m_axis_tvalid,
+    input  logic             m_axis_tready
 );
   localparam int ADDRESS_BITS = DEPTH > 4 ? $clog2(DEPTH) : 2;
 
@@ -21,17 +21,17 @@ module stream_fifo #(
   logic [WIDTH-1:0] fetched;
   logic fetched_valid;
 
-  assign s_ready = !stored[ADDRESS_BITS];
-  wire write = s_valid && s_ready;
-  wire present = m_ready || !m_valid;
+  assign s_axis_tready = !stored[ADDRESS_BITS];
+  wire write = s_axis_tvalid && s_axis_tready;
+  wire present = m_axis_tready || !m_axis_tvalid;
   wire fetch = present || !fetched_valid;
   wire read = fetch && !stored_less_one[ADDRESS_BITS];
   wire [ADDRESS_BITS:0] change = {{ADDRESS_BITS{read}}, 1'b1};
 
   always_ff @(posedge clk) begin
-    if (write) memory[write_address] <= s_data;
+    if (write) memory[write_address] <= s_axis_tdata;
     if (fetch) fetched <= memory[read_address];
-    if (present) m_data <= fetched;
+    if (present) m_axis_tdata <= fetched;
   end
 
   always_ff @(posedge clk) begin
@@ -42,14 +42,14 @@ module stream_fifo #(
       stored_less_one <= stored_less_one + change;
     end
     if (fetch) fetched_valid <= read;
-    if (present) m_valid <= fetched_valid;
+    if (present) m_axis_tvalid <= fetched_valid;
     if (rst) begin
       write_address <= '0;
       read_address <= '0;
       stored <= '0;
       stored_less_one <= '1;
       fetched_valid <= 1'b0;
-      m_valid <= 1'b0;
+      m_axis_tvalid <= 1'b0;
     end
   end
 endmodule

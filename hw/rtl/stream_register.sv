@@ -4,24 +4,24 @@ module stream_register #(
 ) (
     input  logic             clk,
     input  logic             rst,
-    input  logic [WIDTH-1:0] s_data,
-    input  logic             s_valid,
-    output logic             s_ready,
-    output logic [WIDTH-1:0] m_data,
-    output logic             m_valid,
-    input  logic             m_ready
+    input  logic [WIDTH-1:0] s_axis_tdata,
+    input  logic             s_axis_tvalid,
+    output logic             s_axis_tready,
+    output logic [WIDTH-1:0] m_axis_tdata,
+    output logic             m_axis_tvalid,
+    input  logic             m_axis_tready
 );
   logic [WIDTH-1:0] parked;
-  wire advance = m_ready || !m_valid;
+  wire advance = m_axis_tready || !m_axis_tvalid;
 
   always_ff @(posedge clk) begin
-    if (s_ready) parked <= s_data;
-    if (advance) m_data <= s_ready ? s_data : parked;
-    if (advance) m_valid <= s_valid || !s_ready;
-    s_ready <= advance || (s_ready && !s_valid);
+    if (s_axis_tready) parked <= s_axis_tdata;
+    if (advance) m_axis_tdata <= s_axis_tready ? s_axis_tdata : parked;
+    if (advance) m_axis_tvalid <= s_axis_tvalid || !s_axis_tready;
+    s_axis_tready <= advance || (s_axis_tready && !s_axis_tvalid);
     if (rst) begin
-      m_valid <= 1'b0;
-      s_ready <= 1'b1;
+      m_axis_tvalid <= 1'b0;
+      s_axis_tready <= 1'b1;
     end
   end
 endmodule

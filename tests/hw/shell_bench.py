@@ -15,7 +15,7 @@ from skysieve.host.board.registers import (
     Status,
     pack_size,
 )
-from skysieve.sim.bench import StreamSink, StreamSource, reset
+from skysieve.sim.bench import receive, reset, stream_sink, stream_source
 from support.axi_bench import AxiBench
 
 WIDTH, HEIGHT, LANES = (int(os.environ[name]) for name in ("TILE_WIDTH", "TILE_HEIGHT", "LANES"))
@@ -23,22 +23,12 @@ CAPACITY = 24
 test = cocotb.test(timeout_time=2, timeout_unit="ms")
 
 
-class CoreReset:
-    """The shell as the core's streams see it: their reset is `core_rst`."""
-
-    def __init__(self, dut):
-        self._dut, self.rst = dut, dut.core_rst
-
-    def __getattr__(self, name):
-        return getattr(self._dut, name)
-
-
 class Bench(AxiBench):
     def __init__(self, dut, stall):
         super().__init__(dut, stall)
         self.rng = np.random.default_rng(0)
-        self.pixels = StreamSink(CoreReset(dut), "m_pixels", stall=stall)
-        self.events = StreamSource(CoreReset(dut), "s_events", stall=stall, fields=("data", "last"))
+        self.pixels = stream_sink(dut, "m_pixels", stall=stall, rst=dut.core_rst)
+        self.events = stream_source(dut, "s_events", stall=stall, rst=dut.core_rst)
 
     async def start(self):
         await super().start()
@@ -47,7 +37,7 @@ class Bench(AxiBench):
 
     async def until_ready(self):
         await super().until_ready()
-        self.pixels.beats.clear()
+        self.pixels.clear()
 
     async def queue_tile(self):
         pixels = self.rng.integers(2**16, size=WIDTH * HEIGHT, dtype="<u2")
@@ -55,7 +45,7 @@ class Bench(AxiBench):
 
     def emit(self, count):
         events = [self.rng.bytes(16) for _ in range(count)]
-        self.events.send([*((int.from_bytes(event, "little"), 0) for event in events), (2**128 - 1, 1)])
+        self.events.send_nowait([*(int.from_bytes(event, "little") for event in events), 2**128 - 1])
         return events
 
     async def run(self, counts):
@@ -63,13 +53,13 @@ class Bench(AxiBench):
         tiles = [await self.queue_tile() for _ in counts]
         emitted = []
         for (pixels, _), count in zip(tiles, counts, strict=True):
-            beats = await self.pixels.receive(WIDTH * HEIGHT // LANES)
+            beats = await receive(self.pixels, WIDTH * HEIGHT // LANES)
             assert b"".join(beat.to_bytes(2 * LANES, "little") for beat in beats) == pixels.tobytes()
             emitted.append(self.emit(count))
         for (_, buffer), events in zip(tiles, emitted, strict=True):
             assert await self.result() == RESULT_VALID | len(events)
             assert bytes(buffer.mem) == b"".join(events[:CAPACITY]).ljust(16 * CAPACITY, b"\0")
-        assert not self.pixels.beats
+        assert self.pixels.empty()
         assert await self.read(Register.STATUS) == Status.READY
 
 
@@ -110,12 +100,12 @@ async def moves_pixels_and_events_and_counts_overflow(dut, stall):
 @test
 async def holds_back_reads_while_the_core_stalls(dut):
     bench = await Bench(dut, 0.0).start()
-    bench.pixels.paused = True
+    bench.pixels.pause = True
 
     async def resume():
         await ClockCycles(dut.clk, 1200)
         assert not dut.m_axi_arvalid.value and not dut.m_axi_rvalid.value
-        bench.pixels.paused = False
+        bench.pixels.pause = False
 
     cocotb.start_soon(resume())
     await bench.run([1] * 5)
@@ -170,7 +160,7 @@ async def reports_error_responses(dut, flag):
     bench.expect_strays = True
     await bench.write(Register.PIXEL_ADDRESS, unmapped if flag is Status.MEMORY_READ_ERROR else pixels.base)
     await bench.write(Register.EVENT_ADDRESS, unmapped if flag is Status.MEMORY_WRITE_ERROR else events.base)
-    await bench.pixels.receive(WIDTH * HEIGHT // LANES)
+    await receive(bench.pixels, WIDTH * HEIGHT // LANES)
     bench.emit(2)
     assert await bench.result() == RESULT_VALID | RESULT_FAULT | 2
     assert await bench.read(Register.STATUS) == Status.READY | flag
@@ -192,7 +182,7 @@ async def recovers_from_a_reset_in_mid_tile(dut, delay, hard):
     resetting = cocotb.start_soon(reset(dut) if hard else bench.soft_reset())
     await RisingEdge(dut.core_rst)
     assert hard or not (bench.open_reads or bench.open_writes)
-    bench.events.beats.clear()
+    bench.events.clear()
     for _ in range(16):
         await RisingEdge(dut.clk)
         assert dut.core_rst.value

@@ -17,7 +17,7 @@ FAULTS = {
         "test_core.py::test_pickers[peak_picker-16-31-3]",
     ),
     "a beat dropped in a stall": (
-        "stream_register.sv", "m_valid <= s_valid || !s_ready", "m_valid <= s_valid && s_ready",
+        "stream_register.sv", "<= s_axis_tvalid || !s_axis_tready", "<= s_axis_tvalid && s_axis_tready",
         "test_core.py::test_buffers[stream_register-parameters1]",
     ),
     "a negation without its carry": (

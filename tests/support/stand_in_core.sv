@@ -8,23 +8,23 @@ module sieve_core
     input  logic [        15:0] threshold,
     input  logic [        15:0] valid_width,
     input  logic [        15:0] valid_height,
-    input  logic [LANES*16-1:0] s_pixels_data,
-    input  logic                s_pixels_valid,
-    output logic                s_pixels_ready,
-    output logic [       127:0] m_events_data,
-    output logic                m_events_last,
-    output logic                m_events_valid,
-    input  logic                m_events_ready
+    input  logic [LANES*16-1:0] s_pixels_axis_tdata,
+    input  logic                s_pixels_axis_tvalid,
+    output logic                s_pixels_axis_tready,
+    output logic [       127:0] m_events_axis_tdata,
+    output logic                m_events_axis_tlast,
+    output logic                m_events_axis_tvalid,
+    input  logic                m_events_axis_tready
 );
   logic [15:0] x, y;
   logic ending, bright, ready;
 
   assign ending = y == 16'(TILE_HEIGHT);
-  assign bright = $signed(s_pixels_data[15:0]) >= $signed(threshold) && x < valid_width && y < valid_height;
-  assign s_pixels_ready = ready && !ending;
+  assign bright = $signed(s_pixels_axis_tdata[15:0]) >= $signed(threshold) && x < valid_width && y < valid_height;
+  assign s_pixels_axis_tready = ready && !ending;
 
   always_ff @(posedge clk) begin
-    if (s_pixels_valid && s_pixels_ready)
+    if (s_pixels_axis_tvalid && s_pixels_axis_tready)
       {y, x} <= x == 16'(TILE_WIDTH - LANES) ? {y + 1'b1, 16'h0} : {y, x + 16'(LANES)};
     if (rst || (ending && ready)) {y, x} <= '0;
   end
@@ -34,11 +34,11 @@ module sieve_core
   ) events (
       .clk,
       .rst,
-      .s_data ({ending, 96'(s_pixels_data), y, x}),
-      .s_valid(ending || (s_pixels_valid && bright)),
-      .s_ready(ready),
-      .m_data ({m_events_last, m_events_data}),
-      .m_valid(m_events_valid),
-      .m_ready(m_events_ready)
+      .s_axis_tdata ({ending, 96'(s_pixels_axis_tdata), y, x}),
+      .s_axis_tvalid(ending || (s_pixels_axis_tvalid && bright)),
+      .s_axis_tready(ready),
+      .m_axis_tdata ({m_events_axis_tlast, m_events_axis_tdata}),
+      .m_axis_tvalid(m_events_axis_tvalid),
+      .m_axis_tready(m_events_axis_tready)
   );
 endmodule

@@ -10,16 +10,16 @@ module column_subtractor
 ) (
     input  logic                                          clk,
     input  logic                                          rst,
-    input  logic   [                     LANES-1:0][15:0] s_pixels_data,
-    input  logic                                          s_pixels_valid,
-    output logic                                          s_pixels_ready,
-    input  logic   [$bits(noise_t)+LANES*LEVEL_BITS-1:0]  s_sky_data,
-    input  logic                                          s_sky_valid,
-    output logic                                          s_sky_ready,
+    input  logic   [                     LANES-1:0][15:0] s_pixels_axis_tdata,
+    input  logic                                          s_pixels_axis_tvalid,
+    output logic                                          s_pixels_axis_tready,
+    input  logic   [$bits(noise_t)+LANES*LEVEL_BITS-1:0]  s_sky_axis_tdata,
+    input  logic                                          s_sky_axis_tvalid,
+    output logic                                          s_sky_axis_tready,
     output logic   [          LANES-1:0][EXCESS_BITS-1:0] m_excess,
     output noise_t                                        m_noise,
-    output logic                                          m_valid,
-    input  logic                                          m_ready
+    output logic                                          m_axis_tvalid,
+    input  logic                                          m_axis_tready
 );
   typedef struct packed {
     noise_t noise;
@@ -30,31 +30,32 @@ module column_subtractor
   logic [LANES-1:0][15:0] pixels;
   logic starts_strip, ends_strip, again_valid, valid, goes_round;
 
-  wire advance = m_ready;
-  assign s_pixels_ready = advance && (starts_strip ? s_sky_valid : again_valid);
-  assign s_sky_ready = advance && starts_strip && s_pixels_valid;
-  wire take = s_pixels_valid && s_pixels_ready;
+  wire advance = m_axis_tready;
+  assign s_pixels_axis_tready = advance && (starts_strip ? s_sky_axis_tvalid : again_valid);
+  assign s_sky_axis_tready = advance && starts_strip && s_pixels_axis_tvalid;
+  wire take = s_pixels_axis_tvalid && s_pixels_axis_tready;
 
   raster_position #(.COLUMNS(WIDTH / LANES), .ROWS(HEIGHT), .FIRST_STRIP(LOOK_AHEAD), .STRIP(STRIP)) position (
       .clk, .rst, .step(take), .column(), .row(), .last_column(), .first_row(), .last_row(),
       .starts_strip, .ends_strip
   );
   stream_fifo #(.WIDTH($bits(sky_t)), .DEPTH(WIDTH / LANES)) round (
-      .clk, .rst, .s_data(sky), .s_valid(goes_round), .s_ready(),
-      .m_data(again), .m_valid(again_valid), .m_ready(advance && !starts_strip && s_pixels_valid)
+      .clk, .rst, .s_axis_tdata(sky), .s_axis_tvalid(goes_round), .s_axis_tready(),
+      .m_axis_tdata(again), .m_axis_tvalid(again_valid),
+      .m_axis_tready(advance && !starts_strip && s_pixels_axis_tvalid)
   );
 
   always_ff @(posedge clk) begin
     goes_round <= take && !ends_strip;
     if (advance) begin
-      sky <= starts_strip ? s_sky_data : again;
-      pixels <= s_pixels_data;
+      sky <= starts_strip ? s_sky_axis_tdata : again;
+      pixels <= s_pixels_axis_tdata;
       valid <= take;
       for (int lane = 0; lane < LANES; lane++)
         m_excess[lane] <= EXCESS_BITS'({pixels[lane], 3'b000}) - EXCESS_BITS'($signed(sky.levels[lane]));
       m_noise <= sky.noise;
-      m_valid <= valid;
+      m_axis_tvalid <= valid;
     end
-    if (rst) {goes_round, valid, m_valid} <= '0;
+    if (rst) {goes_round, valid, m_axis_tvalid} <= '0;
   end
 endmodule

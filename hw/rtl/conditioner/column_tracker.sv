@@ -14,15 +14,15 @@ module column_tracker
 ) (
     input  logic                               clk,
     input  logic                               rst,
-    input  logic   [LANES-1:0][          15:0] s_data,
+    input  logic   [LANES-1:0][          15:0] s_axis_tdata,
     input  logic   [     18:0]                 s_row_level,
-    input  logic                               s_valid,
-    output logic                               s_ready,
+    input  logic                               s_axis_tvalid,
+    output logic                               s_axis_tready,
     output logic                               s_last_column,
     output logic   [LANES-1:0][LEVEL_BITS-1:0] m_levels,
     output noise_t                             m_noise,
-    output logic                               m_valid,
-    input  logic                               m_ready
+    output logic                               m_axis_tvalid,
+    input  logic                               m_axis_tready
 );
   localparam int BEATS = WIDTH / LANES;
   localparam int STATE_BITS = LEVEL_BITS + LEVEL_FRACTION;
@@ -46,10 +46,10 @@ module column_tracker
   logic [LANES-1:0][STATE_BITS-1:0] stored_levels;
   segment_t stored_segment, next_segment;
 
-  wire advance = m_ready;
+  wire advance = m_axis_tready;
   wire ends_segment = &column[$clog2(SEGMENT/LANES)-1:0];
-  assign s_ready = advance && (first_row || (levels_valid && segment_valid));
-  wire take = s_valid && s_ready;
+  assign s_axis_tready = advance && (first_row || (levels_valid && segment_valid));
+  wire take = s_axis_tvalid && s_axis_tready;
 
   raster_position #(.COLUMNS(BEATS), .ROWS(HEIGHT), .FIRST_STRIP(LOOK_AHEAD), .STRIP(STRIP)) position (
       .clk, .rst, .step(take), .column, .row(), .last_column(s_last_column), .first_row, .last_row,
@@ -89,7 +89,7 @@ module column_tracker
 
     always_ff @(posedge clk)
       if (advance) begin
-        value1[lane] <= 20'({s_data[lane], 3'b000}) - 20'(s_row_level);
+        value1[lane] <= 20'({s_axis_tdata[lane], 3'b000}) - 20'(s_row_level);
         error2[lane] <= EXCESS_BITS'($signed(value1[lane]))
             - EXCESS_BITS'($signed(level1[lane][STATE_BITS-1:LEVEL_FRACTION]));
         is_sky3[lane] <= error <= $signed(EXCESS_BITS'(segment2.reach));
@@ -102,7 +102,7 @@ module column_tracker
   end
 
   wire leaves = advance && beat4.valid;
-  assign m_valid = beat4.valid && beat4.ends_strip;
+  assign m_axis_tvalid = beat4.valid && beat4.ends_strip;
   assign m_noise = '{log: segment4.log_spread[OCTAVE_BITS+3-:8], spread: segment4.spread};
 
   logic [5:0] near_so_far, inside_so_far, low_so_far, near, inside_spread, low;
@@ -132,11 +132,11 @@ module column_tracker
 
   // Each holds one row's state, so neither can fill.
   stream_fifo #(.WIDTH(LANES * STATE_BITS), .DEPTH(BEATS)) levels (
-      .clk, .rst, .s_data(level4), .s_valid(leaves && !beat4.last_row), .s_ready(),
-      .m_data(stored_levels), .m_valid(levels_valid), .m_ready(take && !first_row)
+      .clk, .rst, .s_axis_tdata(level4), .s_axis_tvalid(leaves && !beat4.last_row), .s_axis_tready(),
+      .m_axis_tdata(stored_levels), .m_axis_tvalid(levels_valid), .m_axis_tready(take && !first_row)
   );
   stream_fifo #(.WIDTH($bits(segment_t)), .DEPTH(WIDTH / SEGMENT)) segments (
-      .clk, .rst, .s_data(next_segment), .s_valid(next_segment_valid), .s_ready(),
-      .m_data(stored_segment), .m_valid(segment_valid), .m_ready(take && !first_row && ends_segment)
+      .clk, .rst, .s_axis_tdata(next_segment), .s_axis_tvalid(next_segment_valid), .s_axis_tready(),
+      .m_axis_tdata(stored_segment), .m_axis_tvalid(segment_valid), .m_axis_tready(take && !first_row && ends_segment)
   );
 endmodule

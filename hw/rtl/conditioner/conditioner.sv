@@ -17,12 +17,12 @@ module conditioner
     input  logic                       rst,
     input  logic [               15:0] valid_width,
     input  logic [               15:0] valid_height,
-    input  logic [       LANES*16-1:0] s_data,
-    input  logic                       s_valid,
-    output logic                       s_ready,
-    output logic [LANES*CODE_BITS-1:0] m_data,
-    output logic                       m_valid,
-    input  logic                       m_ready
+    input  logic [       LANES*16-1:0] s_axis_tdata,
+    input  logic                       s_axis_tvalid,
+    output logic                       s_axis_tready,
+    output logic [LANES*CODE_BITS-1:0] m_axis_tdata,
+    output logic                       m_axis_tvalid,
+    input  logic                       m_axis_tready
 );
   localparam int BEATS = WIDTH / LANES;
   localparam int SKY_BITS = $bits(noise_t) + LANES * LEVEL_BITS;
@@ -35,13 +35,14 @@ module conditioner
   logic rough_valid, rough_last_column, tracker_ready, strip_ready;
 
   for (genvar lane = 0; lane < LANES; lane++) begin : lanes
-    assign signed_pixels[lane] = {1'b0, s_data[lane*16+:16]};
+    assign signed_pixels[lane] = {1'b0, s_axis_tdata[lane*16+:16]};
     assign rough_pixels[lane] = rough_data[lane][15:0];
   end
 
   row_leveller #(.WIDTH(WIDTH), .LANES(LANES), .BITS(17), .DROP(0), .MOST_SAMPLES(COARSE_SAMPLES)) rough_rows (
-      .clk, .rst, .s_data(signed_pixels), .s_valid, .s_ready, .m_data(rough_data), .m_level(rough_level),
-      .m_valid(rough_valid), .m_ready(tracker_ready && strip_ready), .m_last_column(rough_last_column)
+      .clk, .rst, .s_axis_tdata(signed_pixels), .s_axis_tvalid, .s_axis_tready,
+      .m_axis_tdata(rough_data), .m_level(rough_level), .m_axis_tvalid(rough_valid),
+      .m_axis_tready(tracker_ready && strip_ready), .m_last_column(rough_last_column)
   );
 
   logic [LANES-1:0][LEVEL_BITS-1:0] tracked_levels;
@@ -51,9 +52,10 @@ module conditioner
   column_tracker #(
       .WIDTH(WIDTH), .HEIGHT(HEIGHT), .LANES(LANES), .LOOK_AHEAD(LOOK_AHEAD), .STRIP(STRIP), .SLOWNESS(SLOWNESS)
   ) tracker (
-      .clk, .rst, .s_data(rough_pixels), .s_row_level(rough_level[18:0]), .s_valid(rough_valid && strip_ready),
-      .s_ready(tracker_ready), .s_last_column(rough_last_column),
-      .m_levels(tracked_levels), .m_noise(tracked_noise), .m_valid(tracked_valid), .m_ready(tracked_ready)
+      .clk, .rst,
+      .s_axis_tdata(rough_pixels), .s_row_level(rough_level[18:0]), .s_axis_tvalid(rough_valid && strip_ready),
+      .s_axis_tready(tracker_ready), .s_last_column(rough_last_column),
+      .m_levels(tracked_levels), .m_noise(tracked_noise), .m_axis_tvalid(tracked_valid), .m_axis_tready(tracked_ready)
   );
 
   // The raw pixels wait until the trackers have seen the last row of their strip.
@@ -62,12 +64,14 @@ module conditioner
   logic held_valid, held_ready, sky_valid, sky_ready;
 
   stream_fifo #(.WIDTH(LANES * 16), .DEPTH(LOOK_AHEAD * BEATS)) strip (
-      .clk, .rst, .s_data(rough_pixels), .s_valid(rough_valid && tracker_ready), .s_ready(strip_ready),
-      .m_data(held_data), .m_valid(held_valid), .m_ready(held_ready)
+      .clk, .rst,
+      .s_axis_tdata(rough_pixels), .s_axis_tvalid(rough_valid && tracker_ready), .s_axis_tready(strip_ready),
+      .m_axis_tdata(held_data), .m_axis_tvalid(held_valid), .m_axis_tready(held_ready)
   );
   stream_fifo #(.WIDTH(SKY_BITS), .DEPTH((LOOK_AHEAD + STRIP - 1) / STRIP * BEATS)) skies (
-      .clk, .rst, .s_data({tracked_noise, tracked_levels}), .s_valid(tracked_valid), .s_ready(tracked_ready),
-      .m_data(sky_data), .m_valid(sky_valid), .m_ready(sky_ready)
+      .clk, .rst,
+      .s_axis_tdata({tracked_noise, tracked_levels}), .s_axis_tvalid(tracked_valid), .s_axis_tready(tracked_ready),
+      .m_axis_tdata(sky_data), .m_axis_tvalid(sky_valid), .m_axis_tready(sky_ready)
   );
 
   // With the columns flat, a row's level can be measured finely.
@@ -79,19 +83,20 @@ module conditioner
   column_subtractor #(
       .WIDTH(WIDTH), .HEIGHT(HEIGHT), .LANES(LANES), .LOOK_AHEAD(LOOK_AHEAD), .STRIP(STRIP)
   ) columns (
-      .clk, .rst, .s_pixels_data(held_data), .s_pixels_valid(held_valid), .s_pixels_ready(held_ready),
-      .s_sky_data(sky_data), .s_sky_valid(sky_valid), .s_sky_ready(sky_ready),
-      .m_excess(flat_excess), .m_noise(flat_noise), .m_valid(flat_valid), .m_ready(flat_ready)
+      .clk, .rst, .s_pixels_axis_tdata(held_data), .s_pixels_axis_tvalid(held_valid), .s_pixels_axis_tready(held_ready),
+      .s_sky_axis_tdata(sky_data), .s_sky_axis_tvalid(sky_valid), .s_sky_axis_tready(sky_ready),
+      .m_excess(flat_excess), .m_noise(flat_noise), .m_axis_tvalid(flat_valid), .m_axis_tready(flat_ready)
   );
   row_leveller #(
       .WIDTH(WIDTH), .LANES(LANES), .BITS(EXCESS_BITS), .DATA_BITS(FLAT_BITS), .DROP(3), .MOST_SAMPLES(FINE_SAMPLES)
   ) fine_rows (
-      .clk, .rst, .s_data({flat_noise, flat_excess}), .s_valid(flat_valid), .s_ready(flat_ready),
-      .m_data({fine_noise, fine_excess}), .m_level(fine_level), .m_valid(fine_valid), .m_ready(fine_ready),
-      .m_last_column(fine_last_column)
+      .clk, .rst, .s_axis_tdata({flat_noise, flat_excess}), .s_axis_tvalid(flat_valid), .s_axis_tready(flat_ready),
+      .m_axis_tdata({fine_noise, fine_excess}), .m_level(fine_level), .m_axis_tvalid(fine_valid),
+      .m_axis_tready(fine_ready), .m_last_column(fine_last_column)
   );
   row_subtractor #(.WIDTH(WIDTH), .HEIGHT(HEIGHT), .LANES(LANES), .BAND_LIMIT_LOG2(BAND_LIMIT_LOG2)) rows (
-      .clk, .rst, .valid_width, .valid_height, .s_excess(fine_excess), .s_noise(fine_noise), .s_level(fine_level),
-      .s_valid(fine_valid), .s_ready(fine_ready), .s_last_column(fine_last_column), .m_data, .m_valid, .m_ready
+      .clk, .rst, .valid_width, .valid_height,
+      .s_excess(fine_excess), .s_noise(fine_noise), .s_level(fine_level), .s_axis_tvalid(fine_valid),
+      .s_axis_tready(fine_ready), .s_last_column(fine_last_column), .m_axis_tdata, .m_axis_tvalid, .m_axis_tready
   );
 endmodule

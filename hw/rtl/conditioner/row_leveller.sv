@@ -10,13 +10,13 @@ module row_leveller #(
 ) (
     input  logic                        clk,
     input  logic                        rst,
-    input  logic        [DATA_BITS-1:0] s_data,
-    input  logic                        s_valid,
-    output logic                        s_ready,
-    output logic        [DATA_BITS-1:0] m_data,
+    input  logic        [DATA_BITS-1:0] s_axis_tdata,
+    input  logic                        s_axis_tvalid,
+    output logic                        s_axis_tready,
+    output logic        [DATA_BITS-1:0] m_axis_tdata,
     output logic signed [BITS+2-DROP:0] m_level,
-    output logic                        m_valid,
-    input  logic                        m_ready,
+    output logic                        m_axis_tvalid,
+    input  logic                        m_axis_tready,
     input  logic                        m_last_column  // the taker counts columns anyway
 );
   localparam int METER_LATENCY = 16;
@@ -25,15 +25,17 @@ module row_leveller #(
   logic level_valid, row_valid, m_level_valid;
 
   row_meter #(.WIDTH(WIDTH), .LANES(LANES), .BITS(BITS), .DROP(DROP), .MOST_SAMPLES(MOST_SAMPLES)) meter (
-      .clk, .rst, .pixels(s_data[LANES*BITS-1:0]), .pixels_valid(s_valid && s_ready), .level, .level_valid
+      .clk, .rst, .pixels(s_axis_tdata[LANES*BITS-1:0]), .pixels_valid(s_axis_tvalid && s_axis_tready), .level,
+      .level_valid
   );
   stream_fifo #(.WIDTH(DATA_BITS), .DEPTH(WIDTH / LANES + METER_LATENCY)) rows (
-      .clk, .rst, .s_data, .s_valid, .s_ready, .m_data, .m_valid(row_valid), .m_ready(m_ready && m_level_valid)
+      .clk, .rst, .s_axis_tdata, .s_axis_tvalid, .s_axis_tready,
+      .m_axis_tdata, .m_axis_tvalid(row_valid), .m_axis_tready(m_axis_tready && m_level_valid)
   );
   // It cannot fill: `rows` holds parts of six rows at most.
   stream_fifo #(.WIDTH(BITS + 3 - DROP), .DEPTH(8)) levels (
-      .clk, .rst, .s_data(level), .s_valid(level_valid), .s_ready(),
-      .m_data(m_level), .m_valid(m_level_valid), .m_ready(m_ready && row_valid && m_last_column)
+      .clk, .rst, .s_axis_tdata(level), .s_axis_tvalid(level_valid), .s_axis_tready(),
+      .m_axis_tdata(m_level), .m_axis_tvalid(m_level_valid), .m_axis_tready(m_axis_tready && row_valid && m_last_column)
   );
-  assign m_valid = row_valid && m_level_valid;
+  assign m_axis_tvalid = row_valid && m_level_valid;
 endmodule

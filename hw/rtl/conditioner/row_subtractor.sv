@@ -17,12 +17,12 @@ module row_subtractor
     input  logic        [LANES-1:0][EXCESS_BITS-1:0] s_excess,
     input  noise_t                                   s_noise,
     input  logic signed [EXCESS_BITS-1:0]            s_level,
-    input  logic                                     s_valid,
-    output logic                                     s_ready,
+    input  logic                                     s_axis_tvalid,
+    output logic                                     s_axis_tready,
     output logic                                     s_last_column,
-    output logic        [LANES-1:0][  CODE_BITS-1:0] m_data,
-    output logic                                     m_valid,
-    input  logic                                     m_ready
+    output logic        [LANES-1:0][  CODE_BITS-1:0] m_axis_tdata,
+    output logic                                     m_axis_tvalid,
+    input  logic                                     m_axis_tready
 );
   localparam int BEATS = WIDTH / LANES;
   localparam int LATENCY = 10;
@@ -30,9 +30,9 @@ module row_subtractor
 
   logic [$clog2(BEATS+1)-1:0] column;
   logic [$clog2(HEIGHT+1)-1:0] row;
-  wire advance = m_ready;
-  wire take = s_valid && advance;
-  assign s_ready = advance;
+  wire advance = m_axis_tready;
+  wire take = s_axis_tvalid && advance;
+  assign s_axis_tready = advance;
 
   raster_position #(.COLUMNS(BEATS), .ROWS(HEIGHT)) position (
       .clk, .rst, .step(take), .column, .row, .last_column(s_last_column), .first_row(), .last_row(),
@@ -65,7 +65,7 @@ module row_subtractor
 
   always_ff @(posedge clk) begin
     if (advance) begin
-      valid <= {valid[LATENCY-1:1], s_valid};
+      valid <= {valid[LATENCY-1:1], s_axis_tvalid};
       log_spread <= {log_spread[6:1], s_noise.log};
       excess <= {excess[2:1], s_excess};
       for (int lane = 0; lane < LANES; lane++) right_of_frame1[lane] <= 16'(LANES * column + lane) >= valid_width;
@@ -79,7 +79,7 @@ module row_subtractor
     end
     if (rst) valid <= '0;
   end
-  assign m_valid = valid[LATENCY];
+  assign m_axis_tvalid = valid[LATENCY];
 
   for (genvar lane = 0; lane < LANES; lane++) begin : lanes
     logic signed [EXCESS_BITS:0] excess4;
@@ -87,7 +87,7 @@ module row_subtractor
       if (advance) excess4 <= (EXCESS_BITS + 1)'($signed(excess[3][lane])) - (EXCESS_BITS + 1)'(level3);
     compander compand (
         .clk, .enable(advance), .excess(excess4), .log_spread(log_spread[7]), .blank(blank[4][lane]),
-        .code(m_data[lane])
+        .code(m_axis_tdata[lane])
     );
   end
 endmodule

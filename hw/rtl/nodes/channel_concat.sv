@@ -7,18 +7,18 @@ module channel_concat #(
 ) (
     input  logic                           clk,
     input  logic                           rst,
-    input  logic [INPUTS-1:0][PE*BITS-1:0] s_data,
-    input  logic [INPUTS-1:0]              s_valid,
-    output logic [INPUTS-1:0]              s_ready,
-    output logic [PE*BITS-1:0]             m_data,
-    output logic                           m_valid,
-    input  logic                           m_ready
+    input  logic [INPUTS-1:0][PE*BITS-1:0] s_axis_tdata,
+    input  logic [INPUTS-1:0]              s_axis_tvalid,
+    output logic [INPUTS-1:0]              s_axis_tready,
+    output logic [PE*BITS-1:0]             m_axis_tdata,
+    output logic                           m_axis_tvalid,
+    input  logic                           m_axis_tready
 );
     logic advance;
     logic [INPUTS-1:0] turn, last_beat;  // `turn` is one-hot
     logic [PE*BITS-1:0] beat;
-    wire [INPUTS-1:0] taken = s_valid & s_ready;
-    assign s_ready = turn & {INPUTS{advance}};
+    wire [INPUTS-1:0] taken = s_axis_tvalid & s_axis_tready;
+    assign s_axis_tready = turn & {INPUTS{advance}};
 
     for (genvar i = 0; i < INPUTS; i++) begin : inputs
         lap_counter #(FOLDS[i]) beats (.clk, .rst, .step(taken[i]), .first(), .last(last_beat[i]));
@@ -30,11 +30,12 @@ module channel_concat #(
     end
 
     always_comb begin
-        beat = s_data[0];
-        for (int i = 1; i < INPUTS; i++) if (turn[i]) beat = s_data[i];
+        beat = s_axis_tdata[0];
+        for (int i = 1; i < INPUTS; i++) if (turn[i]) beat = s_axis_tdata[i];
     end
 
     stream_register #(PE * BITS) exit (
-        .clk, .rst, .s_data(beat), .s_valid(|(s_valid & turn)), .s_ready(advance), .m_data, .m_valid, .m_ready
+        .clk, .rst, .s_axis_tdata(beat), .s_axis_tvalid(|(s_axis_tvalid & turn)), .s_axis_tready(advance),
+        .m_axis_tdata, .m_axis_tvalid, .m_axis_tready
     );
 endmodule

@@ -7,12 +7,12 @@ module max_pool #(
 ) (
     input  logic                    clk,
     input  logic                    rst,
-    input  logic [PE-1:0][BITS-1:0] s_data,
-    input  logic                    s_valid,
-    output logic                    s_ready,
-    output logic [PE-1:0][BITS-1:0] m_data,
-    output logic                    m_valid,
-    input  logic                    m_ready
+    input  logic [PE-1:0][BITS-1:0] s_axis_tdata,
+    input  logic                    s_axis_tvalid,
+    output logic                    s_axis_tready,
+    output logic [PE-1:0][BITS-1:0] m_axis_tdata,
+    output logic                    m_axis_tvalid,
+    input  logic                    m_axis_tready
 );
     typedef logic [PE-1:0][BITS-1:0] beat_t;
 
@@ -21,8 +21,8 @@ module max_pool #(
     endfunction
 
     logic advance, ends_cell, ends_row, right_column, lower_row;
-    wire take = s_valid && advance;
-    assign s_ready = advance;
+    wire take = s_axis_tvalid && advance;
+    assign s_axis_tready = advance;
 
     lap_counter #(FOLD) beats (.clk, .rst, .step(take), .first(), .last(ends_cell));
     lap_counter #(FOLD * COLUMNS) row_beats (.clk, .rst, .step(take), .first(), .last(ends_row));
@@ -34,13 +34,13 @@ module max_pool #(
 
     always_ff @(posedge clk) begin
         if (take) begin
-            recent1 <= {recent1[FOLD-1:0], s_data};
+            recent1 <= {recent1[FOLD-1:0], s_axis_tdata};
             right_column <= right_column ^ ends_cell;
             lower_row <= lower_row ^ ends_row;
         end
         if (advance) begin
-            upper1 <= s_valid && right_column && !lower_row;
-            lower1 <= s_valid && right_column && lower_row;
+            upper1 <= s_axis_tvalid && right_column && !lower_row;
+            lower1 <= s_axis_tvalid && right_column && lower_row;
             {upper2, lower2, valid3} <= {upper1, lower1, lower2};
             pair2 <= greatest(recent1[0], recent1[FOLD]);
             square3 <= greatest(pair2, above);
@@ -50,10 +50,11 @@ module max_pool #(
 
     // A row outlasts this FIFO's delay, so the pair above is always waiting.
     stream_fifo #(.WIDTH(PE * BITS), .DEPTH(FOLD * COLUMNS / 2)) row_above (
-        .clk, .rst, .s_data(pair2), .s_valid(advance && upper2), .s_ready(),
-        .m_data(above), .m_valid(), .m_ready(advance && lower2)
+        .clk, .rst, .s_axis_tdata(pair2), .s_axis_tvalid(advance && upper2), .s_axis_tready(),
+        .m_axis_tdata(above), .m_axis_tvalid(), .m_axis_tready(advance && lower2)
     );
     stream_register #(PE * BITS) exit (
-        .clk, .rst, .s_data(square3), .s_valid(valid3), .s_ready(advance), .m_data, .m_valid, .m_ready
+        .clk, .rst, .s_axis_tdata(square3), .s_axis_tvalid(valid3), .s_axis_tready(advance),
+        .m_axis_tdata, .m_axis_tvalid, .m_axis_tready
     );
 endmodule

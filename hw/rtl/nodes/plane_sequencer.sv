@@ -1,5 +1,5 @@
 // Reads a vector as bit planes, the highest first, once in each of PHASES phases, and only then takes it.
-// A phase starts only while there is `room`, and then runs on for BITS clocks: `s_valid` must not drop.
+// A phase starts only while there is `room`, and then runs on for BITS clocks: `s_axis_tvalid` must not drop.
 // With HOLD it reads from a copy, for a source that cannot prepare a vector while it offers one.
 module plane_sequencer #(
     parameter int INPUTS = 4,
@@ -10,9 +10,9 @@ module plane_sequencer #(
 ) (
     input  logic                        clk,
     input  logic                        rst,
-    input  logic [INPUTS-1:0][BITS-1:0] s_data,
-    input  logic                        s_valid,
-    output logic                        s_ready,
+    input  logic [INPUTS-1:0][BITS-1:0] s_axis_tdata,
+    input  logic                        s_axis_tvalid,
+    output logic                        s_axis_tready,
     input  logic                        room,
     output logic                        launch,
     // These two follow `launch` by a clock.
@@ -25,13 +25,13 @@ module plane_sequencer #(
     logic [INPUTS-1:0][BITS-1:0] operands;
     logic present, used;
     if (HOLD) begin : copied
-        assign s_ready = !present || used;
+        assign s_axis_tready = !present || used;
         always_ff @(posedge clk) begin
-            if (s_ready) {operands, present} <= {s_data, s_valid};
+            if (s_axis_tready) {operands, present} <= {s_axis_tdata, s_axis_tvalid};
             if (rst) present <= 1'b0;
         end
     end else begin : direct
-        assign {operands, present, s_ready} = {s_data, s_valid, used};
+        assign {operands, present, s_axis_tready} = {s_axis_tdata, s_axis_tvalid, used};
     end
 
     logic [INDEX_BITS-1:0] index;

@@ -5,22 +5,22 @@ module residual_add #(
 ) (
     input  logic                         clk,
     input  logic                         rst,
-    input  logic [1:0][PE-1:0][BITS-1:0] s_data,
-    input  logic [1:0]                   s_valid,
-    output logic [1:0]                   s_ready,
-    output logic [PE-1:0][BITS-1:0]      m_data,
-    output logic                         m_valid,
-    input  logic                         m_ready
+    input  logic [1:0][PE-1:0][BITS-1:0] s_axis_tdata,
+    input  logic [1:0]                   s_axis_tvalid,
+    output logic [1:0]                   s_axis_tready,
+    output logic [PE-1:0][BITS-1:0]      m_axis_tdata,
+    output logic                         m_axis_tvalid,
+    input  logic                         m_axis_tready
 );
     logic advance, sums_valid;
     logic [PE-1:0][BITS:0] sums;
     logic [PE-1:0][BITS-1:0] levels;
-    assign s_ready = {2{advance}} & {s_valid[0], s_valid[1]};
+    assign s_axis_tready = {2{advance}} & {s_axis_tvalid[0], s_axis_tvalid[1]};
 
     always_ff @(posedge clk) begin
         if (advance) begin
-            for (int i = 0; i < PE; i++) sums[i] <= {1'b0, s_data[0][i]} + {1'b0, s_data[1][i]};
-            sums_valid <= &s_valid;
+            for (int i = 0; i < PE; i++) sums[i] <= {1'b0, s_axis_tdata[0][i]} + {1'b0, s_axis_tdata[1][i]};
+            sums_valid <= &s_axis_tvalid;
         end
         if (rst) sums_valid <= 1'b0;
     end
@@ -31,6 +31,7 @@ module residual_add #(
             levels[i] = sums[i][BITS] == sums[i][BITS-1] ? {BITS{sums[i][BITS]}} : {sums[i][BITS], sums[i][BITS-2:0]};
 
     stream_register #(PE * BITS) exit (
-        .clk, .rst, .s_data(levels), .s_valid(sums_valid), .s_ready(advance), .m_data, .m_valid, .m_ready
+        .clk, .rst, .s_axis_tdata(levels), .s_axis_tvalid(sums_valid), .s_axis_tready(advance),
+        .m_axis_tdata, .m_axis_tvalid, .m_axis_tready
     );
 endmodule

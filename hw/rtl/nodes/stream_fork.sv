@@ -6,27 +6,28 @@ module stream_fork #(
 ) (
     input  logic                            clk,
     input  logic                            rst,
-    input  logic [PE*BITS-1:0]              s_data,
-    input  logic                            s_valid,
-    output logic                            s_ready,
-    output logic [OUTPUTS-1:0][PE*BITS-1:0] m_data,
-    output logic [OUTPUTS-1:0]              m_valid,
-    input  logic [OUTPUTS-1:0]              m_ready
+    input  logic [PE*BITS-1:0]              s_axis_tdata,
+    input  logic                            s_axis_tvalid,
+    output logic                            s_axis_tready,
+    output logic [OUTPUTS-1:0][PE*BITS-1:0] m_axis_tdata,
+    output logic [OUTPUTS-1:0]              m_axis_tvalid,
+    input  logic [OUTPUTS-1:0]              m_axis_tready
 );
     logic [PE*BITS-1:0] beat;
     logic beat_valid;
-    wire all_served = &(m_ready | ~m_valid);
+    wire all_served = &(m_axis_tready | ~m_axis_tvalid);
 
     stream_register #(PE * BITS) entry (
-        .clk, .rst, .s_data, .s_valid, .s_ready, .m_data(beat), .m_valid(beat_valid), .m_ready(all_served)
+        .clk, .rst, .s_axis_tdata, .s_axis_tvalid, .s_axis_tready,
+        .m_axis_tdata(beat), .m_axis_tvalid(beat_valid), .m_axis_tready(all_served)
     );
 
     logic [PE*BITS-1:0] offered;
-    assign m_data = {OUTPUTS{offered}};
+    assign m_axis_tdata = {OUTPUTS{offered}};
 
     always_ff @(posedge clk) begin
         if (all_served) offered <= beat;
-        m_valid <= all_served ? {OUTPUTS{beat_valid}} : m_valid & ~m_ready;
-        if (rst) m_valid <= '0;
+        m_axis_tvalid <= all_served ? {OUTPUTS{beat_valid}} : m_axis_tvalid & ~m_axis_tready;
+        if (rst) m_axis_tvalid <= '0;
     end
 endmodule

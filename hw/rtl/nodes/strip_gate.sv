@@ -10,19 +10,19 @@ module strip_gate #(
 ) (
     input  logic                         clk,
     input  logic                         rst,
-    input  logic [1:0][PE-1:0][BITS-1:0] s_data,
-    input  logic [1:0]                   s_valid,
-    output logic [1:0]                   s_ready,
-    output logic [PE-1:0][BITS-1:0]      m_data,
-    output logic                         m_valid,
-    input  logic                         m_ready
+    input  logic [1:0][PE-1:0][BITS-1:0] s_axis_tdata,
+    input  logic [1:0]                   s_axis_tvalid,
+    output logic [1:0]                   s_axis_tready,
+    output logic [PE-1:0][BITS-1:0]      m_axis_tdata,
+    output logic                         m_axis_tvalid,
+    input  logic                         m_axis_tready
 );
     localparam int LOW = BITS / 2;
     typedef logic [2*BITS-1:0] product_t;
 
     logic advance, starts_strip;
-    assign s_ready = {2{advance}} & {s_valid[0] && starts_strip, s_valid[1] || !starts_strip};
-    wire take = s_valid[0] && s_ready[0];
+    assign s_axis_tready = {2{advance}} & {s_axis_tvalid[0] && starts_strip, s_axis_tvalid[1] || !starts_strip};
+    wire take = s_axis_tvalid[0] && s_axis_tready[0];
 
     // A clock after the handshake, as the ring of gates has many registers to enable.
     logic [1:0][PE-1:0][BITS-1:0] operands1;
@@ -40,7 +40,7 @@ module strip_gate #(
     always_ff @(posedge clk) begin
         if (advance && valid1) gates2 <= $bits(gates2)'({gates2, fresh1 ? operands1[1] : gates2[FOLD-1]});
         if (advance) begin
-            {operands1, fresh1, levels2} <= {s_data, starts_strip, operands1[0]};
+            {operands1, fresh1, levels2} <= {s_axis_tdata, starts_strip, operands1[0]};
             {valid1, valid2, valid3, valid4} <= {take, valid1, valid2, valid3};
             for (int i = 0; i < PE; i++) begin
                 // With a half, so that the product is rounded.
@@ -55,6 +55,7 @@ module strip_gate #(
     always_comb for (int i = 0; i < PE; i++) gated[i] = products4[i][BITS-1+:BITS] | {BITS{products4[i][2*BITS-1]}};
 
     stream_register #(PE * BITS) exit (
-        .clk, .rst, .s_data(gated), .s_valid(valid4), .s_ready(advance), .m_data, .m_valid, .m_ready
+        .clk, .rst, .s_axis_tdata(gated), .s_axis_tvalid(valid4), .s_axis_tready(advance),
+        .m_axis_tdata, .m_axis_tvalid, .m_axis_tready
     );
 endmodule

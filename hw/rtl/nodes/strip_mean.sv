@@ -12,12 +12,12 @@ module strip_mean #(
 ) (
     input  logic                         clk,
     input  logic                         rst,
-    input  logic [PE-1:0][BITS-1:0]      s_data,
-    input  logic                         s_valid,
-    output logic                         s_ready,
-    output logic [PE-1:0][MEAN_BITS-1:0] m_data,
-    output logic                         m_valid,
-    input  logic                         m_ready
+    input  logic [PE-1:0][BITS-1:0]      s_axis_tdata,
+    input  logic                         s_axis_tvalid,
+    output logic                         s_axis_tready,
+    output logic [PE-1:0][MEAN_BITS-1:0] m_axis_tdata,
+    output logic                         m_axis_tvalid,
+    input  logic                         m_axis_tready
 );
     localparam int COUNT_BITS = $clog2(ROWS * COLUMNS + 1);
     localparam int SUM_BITS = COUNT_BITS + BITS;
@@ -27,7 +27,7 @@ module strip_mean #(
     typedef logic [PE-1:0][SUM_BITS-1:0] sums_t;
 
     logic starts_cell, ends_strip, starts_tile;
-    wire take = s_valid && s_ready;
+    wire take = s_axis_tvalid && s_axis_tready;
 
     strip_position #(FOLD, COLUMNS, ROWS, STRIP) position (
         .clk, .rst, .step(take), .starts_cell, .starts_strip(), .ends_strip, .starts_tile
@@ -44,7 +44,7 @@ module strip_mean #(
         for (int i = 0; i < PE; i++) grown[i] = (starts_tile1 ? '0 : sums2[FOLD-1][i]) + SUM_BITS'(levels1[i]);
 
     always_ff @(posedge clk) begin
-        {levels1, starts_cell1, starts_tile1} <= {s_data, starts_cell, starts_tile};
+        {levels1, starts_cell1, starts_tile1} <= {s_axis_tdata, starts_cell, starts_tile};
         {valid1, final1, final2} <= {take, take && ends_strip, final1};
         if (valid1) sums2 <= $bits(sums2)'({sums2, grown});
         if (valid1 && starts_cell1) cells2 <= starts_tile1 ? 1 : cells2 + 1'b1;
@@ -57,11 +57,11 @@ module strip_mean #(
     logic sums_valid, idle;
 
     credit_counter #(.PLACES(PLACES)) places (
-        .clk, .rst, .launch(take && ends_strip), .credit(sums_valid && idle), .room(s_ready)
+        .clk, .rst, .launch(take && ends_strip), .credit(sums_valid && idle), .room(s_axis_tready)
     );
     stream_fifo #(.WIDTH(COUNT_BITS + $bits(sums_t)), .DEPTH(PLACES)) finished (
-        .clk, .rst, .s_data({cells2, sums2[0]}), .s_valid(final2), .s_ready(),
-        .m_data({cells, sums}), .m_valid(sums_valid), .m_ready(idle)
+        .clk, .rst, .s_axis_tdata({cells2, sums2[0]}), .s_axis_tvalid(final2), .s_axis_tready(),
+        .m_axis_tdata({cells, sums}), .m_axis_tvalid(sums_valid), .m_axis_tready(idle)
     );
 
     // Long division, a bit a clock, of which the first is worth 2 ** (BITS - 1) levels.
@@ -93,6 +93,7 @@ module strip_mean #(
     end
 
     stream_register #(PE * MEAN_BITS) exit (
-        .clk, .rst, .s_data(means), .s_valid(done), .s_ready(exit_ready), .m_data, .m_valid, .m_ready
+        .clk, .rst, .s_axis_tdata(means), .s_axis_tvalid(done), .s_axis_tready(exit_ready),
+        .m_axis_tdata, .m_axis_tvalid, .m_axis_tready
     );
 endmodule

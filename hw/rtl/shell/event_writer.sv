@@ -14,14 +14,14 @@ module event_writer #(
     output logic        finished,  // Pulses once a tile, with `found`.
     output logic [27:0] found,
 
-    input  logic [31:8] s_address_data,
-    input  logic        s_address_valid,
-    output logic        s_address_ready,
+    input  logic [31:8] s_address_axis_tdata,
+    input  logic        s_address_axis_tvalid,
+    output logic        s_address_axis_tready,
 
-    input  logic [127:0] s_events_data,
-    input  logic         s_events_last,
-    input  logic         s_events_valid,
-    output logic         s_events_ready,
+    input  logic [127:0] s_events_axis_tdata,
+    input  logic         s_events_axis_tlast,
+    input  logic         s_events_axis_tvalid,
+    output logic         s_events_axis_tready,
 
     output logic [              31:0] m_axi_awaddr,
     output logic [               7:0] m_axi_awlen,
@@ -51,10 +51,10 @@ module event_writer #(
   logic [4:0] unanswered;
   logic full, take, send, answered;
 
-  assign s_address_ready = state == AWAIT_BUFFER;
-  assign s_events_ready = state == WRITE && !m_axi_awvalid && !m_axi_wvalid && !unanswered[4] && !stop;
-  assign take = s_events_valid && s_events_ready;
-  assign send = take && !s_events_last && !full;
+  assign s_address_axis_tready = state == AWAIT_BUFFER;
+  assign s_events_axis_tready = state == WRITE && !m_axi_awvalid && !m_axi_wvalid && !unanswered[4] && !stop;
+  assign take = s_events_axis_tvalid && s_events_axis_tready;
+  assign send = take && !s_events_axis_tlast && !full;
   assign finished = state == REPORT;
   assign busy = unanswered != 0;
   assign m_axi_awaddr = {place, 4'h0};
@@ -64,20 +64,20 @@ module event_writer #(
 
   always_ff @(posedge clk) begin
     case (state)
-      AWAIT_BUFFER: if (s_address_valid) state <= WRITE;
-      WRITE: if (take && s_events_last) state <= AWAIT_ANSWERS;
+      AWAIT_BUFFER: if (s_address_axis_tvalid) state <= WRITE;
+      WRITE: if (take && s_events_axis_tlast) state <= AWAIT_ANSWERS;
       AWAIT_ANSWERS: if (!busy) state <= REPORT;
       REPORT: state <= AWAIT_BUFFER;
     endcase
-    if (s_address_ready) buffer <= s_address_data;
-    if (take && !s_events_last) found <= found + 1'b1;
+    if (s_address_axis_tready) buffer <= s_address_axis_tdata;
+    if (take && !s_events_axis_tlast) found <= found + 1'b1;
     if (finished || rst) found <= '0;
     // A clock late, but no event is taken in the clock after one is sent or a tile is reported.
     full <= found >= capacity;
 
     if (!m_axi_awvalid) place <= {buffer, 4'h0} + found;
     if (!m_axi_wvalid) begin
-      held <= s_events_data;
+      held <= s_events_axis_tdata;
       m_axi_wlast <= EVENT_BEATS == 1;
     end else if (m_axi_wready && EVENT_BEATS > 1) begin
       held[63:0]  <= held[127:64];

@@ -14,13 +14,13 @@ module pixel_reader #(
     output logic busy,   // A burst is unanswered.
     output logic error,  // Pulses for an error response.
 
-    input  logic [31:8] s_address_data,
-    input  logic        s_address_valid,
-    output logic        s_address_ready,
+    input  logic [31:8] s_address_axis_tdata,
+    input  logic        s_address_axis_tvalid,
+    output logic        s_address_axis_tready,
 
-    output logic [LANES*16-1:0] m_pixels_data,
-    output logic                m_pixels_valid,
-    input  logic                m_pixels_ready,
+    output logic [LANES*16-1:0] m_pixels_axis_tdata,
+    output logic                m_pixels_axis_tvalid,
+    input  logic                m_pixels_axis_tready,
 
     output logic [              31:0] m_axi_araddr,
     output logic [               7:0] m_axi_arlen,
@@ -52,8 +52,8 @@ module pixel_reader #(
   logic in_tile, tile_ends, has_room, may_request, request, requested, answered, released;
 
   assign may_request = has_room && !m_axi_arvalid && !stop;
-  assign request = may_request && (in_tile || s_address_valid);
-  assign s_address_ready = may_request && !in_tile;
+  assign request = may_request && (in_tile || s_address_axis_tvalid);
+  assign s_address_axis_tready = may_request && !in_tile;
   assign m_axi_araddr = {burst, BURST_BITS'(0)};
   assign m_axi_arlen = 8'(length);
   assign m_axi_rready = 1'b1;
@@ -63,7 +63,7 @@ module pixel_reader #(
   always_ff @(posedge clk) begin
     tile_ends <= in_tile && bursts_left == 1;
     if (request) begin
-      burst <= in_tile ? burst + 1'b1 : (32 - BURST_BITS)'({s_address_data, 8'h00} >> BURST_BITS);
+      burst <= in_tile ? burst + 1'b1 : (32 - BURST_BITS)'({s_address_axis_tdata, 8'h00} >> BURST_BITS);
       bursts_left <= in_tile ? bursts_left - 1'b1 : LEFT_BITS'(TILE_BURSTS - 1);
       length <= tile_ends ? 4'(TILE_BEATS - 1) : 4'(BURST_BEATS - 1);
       in_tile <= !tile_ends;
@@ -103,12 +103,12 @@ module pixel_reader #(
   ) beats (
       .clk,
       .rst,
-      .s_data (arrived_data),
-      .s_valid(arrived_valid),
-      .s_ready(unused_fifo_ready),
-      .m_data (beat_data),
-      .m_valid(beat_valid),
-      .m_ready(beat_ready)
+      .s_axis_tdata (arrived_data),
+      .s_axis_tvalid(arrived_valid),
+      .s_axis_tready(unused_fifo_ready),
+      .m_axis_tdata (beat_data),
+      .m_axis_tvalid(beat_valid),
+      .m_axis_tready(beat_ready)
   );
 
   logic [LANES*16-1:0] part_data;
@@ -119,11 +119,11 @@ module pixel_reader #(
   ) parts (
       .clk,
       .rst,
-      .s_data (part_data),
-      .s_valid(beat_valid),
-      .s_ready(part_ready),
-      .m_data (m_pixels_data),
-      .m_valid(m_pixels_valid),
-      .m_ready(m_pixels_ready)
+      .s_axis_tdata (part_data),
+      .s_axis_tvalid(beat_valid),
+      .s_axis_tready(part_ready),
+      .m_axis_tdata (m_pixels_axis_tdata),
+      .m_axis_tvalid(m_pixels_axis_tvalid),
+      .m_axis_tready(m_pixels_axis_tready)
   );
 endmodule

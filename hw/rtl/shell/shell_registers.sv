@@ -32,8 +32,8 @@ module shell_registers #(
 
     input  logic [27:0] s_result_found,
     input  logic [31:0] s_result_cycle,
-    input  logic        s_result_valid,
-    output logic        s_result_ready,
+    input  logic        s_result_axis_tvalid,
+    output logic        s_result_axis_tready,
 
     input logic resetting,
     input logic read_error,
@@ -66,7 +66,7 @@ module shell_registers #(
 
   assign aligned = write_data[7:0] == 0;
   assign accept = write && allowed;
-  assign s_result_ready = read && read_address == RESULT;
+  assign s_result_axis_tready = read && read_address == RESULT;
 
   always_ff @(posedge clk) begin
     case (write_address)
@@ -87,8 +87,8 @@ module shell_registers #(
     if (write && write_address == PIXEL_ADDRESS) {pixel_address, has_pixels} <= {write_data[31:8], allowed};
     if (submit) has_pixels <= 1'b0;
 
-    collected <= s_result_valid && s_result_ready;
-    if (s_result_valid && s_result_ready) result_cycle <= s_result_cycle;
+    collected <= s_result_axis_tvalid && s_result_axis_tready;
+    if (s_result_axis_tvalid && s_result_axis_tready) result_cycle <= s_result_cycle;
     queued <= queued + QUEUED_BITS'(submit) - QUEUED_BITS'(collected);
     faults <= faults | {write_error, read_error, write && !allowed};
     activity <= {pixels_waiting, writing, reading, !resetting};
@@ -111,7 +111,7 @@ module shell_registers #(
       THRESHOLD: read_data = 32'(threshold);
       VALID_SIZE: read_data = {valid_height, valid_width};
       EVENT_CAPACITY: read_data = 32'(capacity);
-      RESULT: read_data = {s_result_valid, faults != 0, 2'b00, s_result_valid ? s_result_found : 28'h0};
+      RESULT: read_data = {s_result_axis_tvalid, faults != 0, 2'b00, s_result_axis_tvalid ? s_result_found : 28'h0};
       RESULT_CYCLE: read_data = result_cycle;
       default: read_data = read_address[11:5] == HASH[11:5] ? BUNDLE_HASH[read_address[4:2]*32+:32] : '0;
     endcase

@@ -14,13 +14,13 @@ module sieve_shell #(
     output logic [        15:0] threshold,
     output logic [        15:0] valid_width,
     output logic [        15:0] valid_height,
-    output logic [LANES*16-1:0] m_pixels_data,
-    output logic                m_pixels_valid,
-    input  logic                m_pixels_ready,
-    input  logic [       127:0] s_events_data,
-    input  logic                s_events_last,
-    input  logic                s_events_valid,
-    output logic                s_events_ready,
+    output logic [LANES*16-1:0] m_pixels_axis_tdata,
+    output logic                m_pixels_axis_tvalid,
+    input  logic                m_pixels_axis_tready,
+    input  logic [       127:0] s_events_axis_tdata,
+    input  logic                s_events_axis_tlast,
+    input  logic                s_events_axis_tvalid,
+    output logic                s_events_axis_tready,
 
     input  logic [11:0] s_axil_awaddr,
     input  logic        s_axil_awvalid,
@@ -110,10 +110,10 @@ module sieve_shell #(
   ) registers (
       .s_result_found(result_found),
       .s_result_cycle(result_cycle),
-      .s_result_valid(result_valid),
-      .s_result_ready(result_ready),
+      .s_result_axis_tvalid(result_valid),
+      .s_result_axis_tready(result_ready),
       .resetting(stop || core_rst),
-      .pixels_waiting(m_pixels_valid),
+      .pixels_waiting(m_pixels_axis_tvalid),
       .*
   );
 
@@ -129,12 +129,12 @@ module sieve_shell #(
   ) sources (
       .clk,
       .rst(core_rst),
-      .s_data(pixel_address),
-      .s_valid(submit),
-      .s_ready(unused_ready[0]),
-      .m_data(source_data),
-      .m_valid(source_valid),
-      .m_ready(source_ready)
+      .s_axis_tdata(pixel_address),
+      .s_axis_tvalid(submit),
+      .s_axis_tready(unused_ready[0]),
+      .m_axis_tdata(source_data),
+      .m_axis_tvalid(source_valid),
+      .m_axis_tready(source_ready)
   );
 
   stream_fifo #(
@@ -143,12 +143,12 @@ module sieve_shell #(
   ) targets (
       .clk,
       .rst(core_rst),
-      .s_data(event_address),
-      .s_valid(submit),
-      .s_ready(unused_ready[1]),
-      .m_data(target_data),
-      .m_valid(target_valid),
-      .m_ready(target_ready)
+      .s_axis_tdata(event_address),
+      .s_axis_tvalid(submit),
+      .s_axis_tready(unused_ready[1]),
+      .m_axis_tdata(target_data),
+      .m_axis_tvalid(target_valid),
+      .m_axis_tready(target_ready)
   );
 
   stream_fifo #(
@@ -157,12 +157,12 @@ module sieve_shell #(
   ) results (
       .clk,
       .rst(core_rst),
-      .s_data({cycles, found}),
-      .s_valid(finished),
-      .s_ready(unused_ready[2]),
-      .m_data({result_cycle, result_found}),
-      .m_valid(result_valid),
-      .m_ready(result_ready)
+      .s_axis_tdata({cycles, found}),
+      .s_axis_tvalid(finished),
+      .s_axis_tready(unused_ready[2]),
+      .m_axis_tdata({result_cycle, result_found}),
+      .m_axis_tvalid(result_valid),
+      .m_axis_tready(result_ready)
   );
 
   pixel_reader #(
@@ -173,9 +173,9 @@ module sieve_shell #(
       .rst(core_rst),
       .busy(reading),
       .error(read_error),
-      .s_address_data(source_data),
-      .s_address_valid(source_valid),
-      .s_address_ready(source_ready),
+      .s_address_axis_tdata(source_data),
+      .s_address_axis_tvalid(source_valid),
+      .s_address_axis_tready(source_ready),
       .*
   );
 
@@ -185,9 +185,9 @@ module sieve_shell #(
       .rst(core_rst),
       .busy(writing),
       .error(write_error),
-      .s_address_data(target_data),
-      .s_address_valid(target_valid),
-      .s_address_ready(target_ready),
+      .s_address_axis_tdata(target_data),
+      .s_address_axis_tvalid(target_valid),
+      .s_address_axis_tready(target_ready),
       .*
   );
 endmodule

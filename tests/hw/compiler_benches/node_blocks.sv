@@ -12,9 +12,9 @@ module node_blocks (
     input  logic want, credit,
     output logic has_room,
 
-    input  logic [14:0] s_data,
-    input  logic        s_valid,
-    output logic        s_ready,
+    input  logic [14:0] s_axis_tdata,
+    input  logic        s_axis_tvalid,
+    output logic        s_axis_tready,
     input  logic        room,
     output logic        launch,
     output logic [4:0]  plane,

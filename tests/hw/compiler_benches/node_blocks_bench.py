@@ -5,7 +5,7 @@ from itertools import islice
 
 import cocotb
 from cocotb.triggers import FallingEdge, RisingEdge
-from skysieve.sim.bench import StreamSource, stalls, start
+from skysieve.sim.bench import stalls, start, stream_source
 
 
 def pack(values, bits):
@@ -59,9 +59,9 @@ async def credit_counter_has_room_exactly_when_a_burst_fits(dut):
 @cocotb.test()
 async def plane_sequencer_gives_each_phase_its_planes_without_a_gap(dut):
     vectors = [[random.randrange(8) for _ in range(5)] for _ in range(40)]
-    source = StreamSource(dut, "s", stall=0.5)
+    source = stream_source(dut, "s", stall=0.5)
     await begin(dut)
-    source.send(pack(vector, 3) for vector in vectors)
+    source.send_nowait(pack(vector, 3) for vector in vectors)
     launches, outputs = [], []
     for full in islice(stalls(0.4, 3), 2000):
         dut.room.value = not full

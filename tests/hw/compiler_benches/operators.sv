@@ -1,29 +1,40 @@
-// The operators that do arithmetic, side by side, for tiles of 7 x 4 cells of 6 channels, 2 a beat.
+// The operators that do arithmetic stand side by side here, for tiles of 7 x 4 cells of 6 channels, 2 a beat.
 module operators (
     input  logic clk, rst,
-    input  logic [7:0] skipped_data, residual_data, pool_data, mean_data, gate_data, gains_data,
-    input  logic skipped_valid, residual_valid, pool_valid, mean_valid, gate_valid, gains_valid,
-    output logic skipped_ready, residual_ready, pool_ready, mean_ready, gate_ready, gains_ready,
-    output logic [7:0] added_data, pooled_data, gated_data,
-    output logic [15:0] means_data,
-    output logic added_valid, pooled_valid, means_valid, gated_valid,
-    input  logic added_ready, pooled_ready, means_ready, gated_ready
+    input  logic [7:0] skipped_axis_tdata, input logic skipped_axis_tvalid, output logic skipped_axis_tready,
+    input  logic [7:0] residual_axis_tdata, input logic residual_axis_tvalid, output logic residual_axis_tready,
+    input  logic [7:0] pool_axis_tdata, input logic pool_axis_tvalid, output logic pool_axis_tready,
+    input  logic [7:0] mean_axis_tdata, input logic mean_axis_tvalid, output logic mean_axis_tready,
+    input  logic [7:0] gate_axis_tdata, input logic gate_axis_tvalid, output logic gate_axis_tready,
+    input  logic [7:0] gains_axis_tdata, input logic gains_axis_tvalid, output logic gains_axis_tready,
+    output logic [7:0] added_axis_tdata, output logic added_axis_tvalid, input logic added_axis_tready,
+    output logic [7:0] pooled_axis_tdata, output logic pooled_axis_tvalid, input logic pooled_axis_tready,
+    output logic [15:0] means_axis_tdata, output logic means_axis_tvalid, input logic means_axis_tready,
+    output logic [7:0] gated_axis_tdata, output logic gated_axis_tvalid, input logic gated_axis_tready
 );
     residual_add add (
-        .clk, .rst, .s_data({residual_data, skipped_data}), .s_valid({residual_valid, skipped_valid}),
-        .s_ready({residual_ready, skipped_ready}), .m_data(added_data), .m_valid(added_valid), .m_ready(added_ready)
+        .clk, .rst,
+        .s_axis_tdata({residual_axis_tdata, skipped_axis_tdata}),
+        .s_axis_tvalid({residual_axis_tvalid, skipped_axis_tvalid}),
+        .s_axis_tready({residual_axis_tready, skipped_axis_tready}),
+        .m_axis_tdata(added_axis_tdata), .m_axis_tvalid(added_axis_tvalid), .m_axis_tready(added_axis_tready)
     );
     // The shortest row that it takes.
     max_pool #(.FOLD(1), .COLUMNS(8)) pool (
-        .clk, .rst, .s_data(pool_data), .s_valid(pool_valid), .s_ready(pool_ready),
-        .m_data(pooled_data), .m_valid(pooled_valid), .m_ready(pooled_ready)
+        .clk, .rst,
+        .s_axis_tdata(pool_axis_tdata), .s_axis_tvalid(pool_axis_tvalid), .s_axis_tready(pool_axis_tready),
+        .m_axis_tdata(pooled_axis_tdata), .m_axis_tvalid(pooled_axis_tvalid), .m_axis_tready(pooled_axis_tready)
     );
     strip_mean #(.FOLD(3), .COLUMNS(4), .ROWS(7), .STRIP(1)) mean (
-        .clk, .rst, .s_data(mean_data), .s_valid(mean_valid), .s_ready(mean_ready),
-        .m_data(means_data), .m_valid(means_valid), .m_ready(means_ready)
+        .clk, .rst,
+        .s_axis_tdata(mean_axis_tdata), .s_axis_tvalid(mean_axis_tvalid), .s_axis_tready(mean_axis_tready),
+        .m_axis_tdata(means_axis_tdata), .m_axis_tvalid(means_axis_tvalid), .m_axis_tready(means_axis_tready)
     );
     strip_gate #(.FOLD(3), .COLUMNS(4), .ROWS(7), .STRIP(2)) gate (
-        .clk, .rst, .s_data({gains_data, gate_data}), .s_valid({gains_valid, gate_valid}),
-        .s_ready({gains_ready, gate_ready}), .m_data(gated_data), .m_valid(gated_valid), .m_ready(gated_ready)
+        .clk, .rst,
+        .s_axis_tdata({gains_axis_tdata, gate_axis_tdata}),
+        .s_axis_tvalid({gains_axis_tvalid, gate_axis_tvalid}),
+        .s_axis_tready({gains_axis_tready, gate_axis_tready}),
+        .m_axis_tdata(gated_axis_tdata), .m_axis_tvalid(gated_axis_tvalid), .m_axis_tready(gated_axis_tready)
     );
 endmodule

@@ -3,7 +3,7 @@
 import cocotb
 import torch
 from skysieve.models import blocks
-from skysieve.sim.bench import StreamSink, StreamSource, start
+from skysieve.sim.bench import receive, start, stream_sink, stream_source
 from support.beats import to_beats
 
 torch.manual_seed(0)
@@ -19,12 +19,12 @@ async def check(dut, module, inputs, output, bits=4):
 
     module.in_levels = True
     expected = beats(module(*inputs.values()), bits)
-    sources = [StreamSource(dut, name, stall=0.2) for name in inputs]
-    sink = StreamSink(dut, output, stall=0.4)
+    sources = [stream_source(dut, name, stall=0.2) for name in inputs]
+    sink = stream_sink(dut, output, stall=0.4)
     await start(dut)
     for source, tensor in zip(sources, inputs.values(), strict=True):
-        source.send(beats(tensor, 4))
-    assert await sink.receive(len(expected), patience=2000) == expected
+        source.send_nowait(beats(tensor, 4))
+    assert await receive(sink, len(expected), patience=2000) == expected
 
 
 @cocotb.test()
