@@ -1,4 +1,4 @@
-// The simulated board: the accelerator, its memory, and the Arm core's register accesses.
+// Simulates a board: the accelerator, its memory, and the Arm core's register accesses.
 //
 // Usage: board STALL SEED. Each request on stdin is a line, "COMMAND A B C", and gets a line,
 // "ok VALUE" or "error MESSAGE". Raw bytes follow a store's request and a load's reply.
@@ -18,12 +18,15 @@ class Board {
     top.s_axil_bready = top.s_axil_rready = 1;
     top.m_axi_bid = top.m_axi_rid = 0;
     memory.drive(now);
+    // Assertions are off until the reset has reached every register, as registers start at random.
+    context.assertOn(false);
     top.rst = 1;
     for (int edge = 0; edge < 2 * RESET_CLOCKS; ++edge) {
       top.clk = edge % 2;
       top.eval();
     }
     top.rst = 0;
+    context.assertOn(true);
   }
 
   uint32_t read(uint32_t offset) {
@@ -109,7 +112,7 @@ int main(int argc, char** argv) {
   const unsigned seed = std::atoi(argv[2]) + 1;  // To Verilator, 0 means "unseeded".
   VerilatedContext context;
   context.threads(1);
-  // Registers start at random, so one that lacks a reset shows.
+  // Registers start at random, so that a missing reset causes a failure.
   context.randReset(2);
   context.randSeed(seed);
   try {

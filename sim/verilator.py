@@ -1,13 +1,16 @@
-"""How Verilator is called, for benches and for the simulated board alike."""
+"""Sets the Verilator options and environment that the benches and the simulated board share."""
 
 from ..hw.tools import cache_folder, tool_environment
 
 #: Lint is a test of its own: FINN's sources and synthesised netlists do not pass it.
-VERILATOR_OPTIONS = ("--no-timing", "-Wno-fatal", "-Wno-lint", "-Wno-style", "--quiet")
+VERILATOR_OPTIONS = ("--assert", "--no-timing", "-Wno-fatal", "-Wno-lint", "-Wno-style", "--quiet")
 
 
 def build_environment(optimisation: str, *make_settings: str) -> dict[str, str]:
-    """conda-forge's Verilator names a compiler that it does not install, so make is given the system's."""
+    """Return the environment in which Verilator builds a simulator.
+
+    conda-forge's Verilator names a C++ compiler that it does not install, so make is given the system's.
+    """
     settings = [
         *("CXX=c++", "LINK=c++", "AR=ar", f"OPT_FAST={optimisation}", f"OPT_GLOBAL={optimisation}"),
         # Verilator's own library is most of a small build, and the same in each.

@@ -1,21 +1,24 @@
-// Raster codes, LANES a beat, to cells of BLOCK x BLOCK codes, one a beat. host/inference/reference/blocks.py is the reference.
+// Packs a raster stream of codes into cells of BLOCK x BLOCK pixels. Its Python reference is
+// host/inference/reference/blocks.py.
 module block_packer #(
-    parameter int WIDTH = 64,
-    parameter int LANES = 4,
-    parameter int BLOCK = 2,
-    parameter int BITS = 7
+    parameter int WIDTH = 64,  // Pixels in a row of a tile
+    parameter int LANES = 4,   // Pixels in a beat: 1, 2 or 4
+    parameter int BLOCK = 2,   // Pixels along a cell's side; it divides LANES
+    parameter int BITS = 7     // Bits in a pixel's code, or in all its colours' codes
 ) (
-    input  logic                             clk,
-    input  logic                             rst,
+    input  logic                             clk,  // Clock, rising edge
+    input  logic                             rst,  // Synchronous reset, active high
+    // Codes in raster order: LANES pixels a beat, with the leftmost in the low bits.
     input  logic [LANES*BITS-1:0]            s_axis_tdata,
     input  logic                             s_axis_tvalid,
     output logic                             s_axis_tready,
+    // Cells in raster order, one a beat. Each is indexed by row, with a row's leftmost pixel in the low bits.
     output logic [BLOCK-1:0][BLOCK*BITS-1:0] m_axis_tdata,
     output logic                             m_axis_tvalid,
     input  logic                             m_axis_tready
 );
   localparam int BEATS = WIDTH / LANES;
-  localparam int CELLS = LANES / BLOCK;  // across one beat
+  localparam int CELLS = LANES / BLOCK;  // Cells across one beat
 
   logic [$clog2(BEATS)-1:0] column;
   logic [BLOCK-1:0] filling, line_ready, line_valid;  // `filling` is one-hot
@@ -23,7 +26,7 @@ module block_packer #(
   logic [BLOCK-1:0][BLOCK*BITS-1:0] cell_data;
   logic cell_ready;
 
-  // Waiting for every line keeps `s_axis_tready` a short path. Each has room for two rows, so none blocks another.
+  // Waiting for every line's FIFO keeps the ready path short. Each holds two rows, so none blocks another.
   assign s_axis_tready = &line_ready;
   wire give = &line_valid && cell_ready;
   wire ends_row = 32'(column) == BEATS - 1;
@@ -59,4 +62,8 @@ module block_packer #(
       .clk, .rst, .s_axis_tdata(cell_data), .s_axis_tvalid(&line_valid), .s_axis_tready(cell_ready),
       .m_axis_tdata, .m_axis_tvalid, .m_axis_tready
   );
+
+`ifndef SYNTHESIS
+  turns_are_one_hot: assert property (@(posedge clk) disable iff (rst) $onehot(filling) && $onehot(giving));
+`endif
 endmodule

@@ -1,16 +1,19 @@
-// Every cell whose logit reaches the threshold leaves as an event, in raster order.
-// host/inference/reference/picker.py is the reference. A beat with `m_axis_tlast` carries no event and ends the tile.
+// Emits an event for every cell whose logit reaches the threshold, in raster order. Its Python reference is
+// host/inference/reference/picker.py.
 module cell_picker #(
-    parameter int COLUMNS = 16,
-    parameter int ROWS = 16,
-    parameter int CHANNELS = 6
+    parameter int COLUMNS = 16,  // Cells in a row of a tile
+    parameter int ROWS = 16,     // Rows of cells in a tile
+    parameter int CHANNELS = 6   // Values in a cell, at most 6
 ) (
-    input  logic                          clk,
-    input  logic                          rst,
-    input  logic signed [           15:0] threshold,
+    input  logic                          clk,        // Clock, rising edge
+    input  logic                          rst,        // Synchronous reset, active high
+    input  logic signed [           15:0] threshold,  // The least logit that makes an event, signed
+    // The network's output in raster order, a cell a beat: signed 16-bit values, with the logit in the low bits.
     input  logic        [CHANNELS*16-1:0] s_axis_tdata,
     input  logic                          s_axis_tvalid,
     output logic                          s_axis_tready,
+    // Events, one a beat: the cell's column, its row, then six signed values, 16 bits each from the low end. A beat
+    // with TLAST carries no event and ends the tile.
     output logic        [          127:0] m_axis_tdata,
     output logic                          m_axis_tlast,
     output logic                          m_axis_tvalid,

@@ -1,16 +1,18 @@
-// A cell's values, one a beat, to one beat: its best logit, its box, and the first class with that logit.
-// The values are a logit for each class, the box, and padding up to VALUES. host/inference/reference/picker.py is the reference.
+// Finds the class with the highest logit in each cell. Of equal logits, the first class wins. Its Python reference
+// is host/inference/reference/picker.py.
 module class_chooser #(
-    parameter int CLASSES = 3,
-    parameter int BOX = 4,
-    parameter int VALUES = 8,
-    parameter logic [CLASSES-1:0][15:0] BIASES = '0
+    parameter int CLASSES = 3,                       // Classes, each with one logit
+    parameter int BOX = 4,                           // Values that describe the box
+    parameter int VALUES = 8,                        // Input beats in a cell, padding included
+    parameter logic [CLASSES-1:0][15:0] BIASES = '0  // A signed number to add to each class's logit
 ) (
-    input  logic                 clk,
-    input  logic                 rst,
+    input  logic                 clk,  // Clock, rising edge
+    input  logic                 rst,  // Synchronous reset, active high
+    // A cell's signed values, one a beat: a logit for each class, then the box, then padding up to VALUES.
     input  logic [15:0]          s_axis_tdata,
     input  logic                 s_axis_tvalid,
     output logic                 s_axis_tready,
+    // A cell a beat, from the low end: the highest logit, the box, and the index of that logit's class.
     output logic [BOX+1:0][15:0] m_axis_tdata,
     output logic                 m_axis_tvalid,
     input  logic                 m_axis_tready
@@ -31,7 +33,7 @@ module class_chooser #(
   wire last = 32'(index) == VALUES - 1;
   assign s_axis_tready = m_axis_tready || !m_axis_tvalid;
 
-  // A name's digit is its stage of the pipeline.
+  // The digit that ends a name is its pipeline stage.
   place_t place1, place2;
   logic signed [15:0] value1, bias1, value2, best;
   logic [BOX-1:0][15:0] box;

@@ -1,23 +1,26 @@
-// RGB565 pixels to red, green and blue codes, LANES a clock. host/inference/reference/colour.py is the reference.
+// Splits RGB565 pixels into red, green and blue codes. Pixels outside the valid size become zero. Its Python
+// reference is host/inference/reference/colour.py.
 module colour_splitter #(
-    parameter int WIDTH = 64,
-    parameter int HEIGHT = 32,
-    parameter int LANES = 4
+    parameter int WIDTH = 64,   // Pixels in a row of a tile
+    parameter int HEIGHT = 32,  // Rows in a tile
+    parameter int LANES = 4     // Pixels in a beat: 1, 2 or 4
 ) (
-    input  logic                       clk,
-    input  logic                       rst,
-    input  logic [15:0]                valid_width,
-    input  logic [15:0]                valid_height,
+    input  logic                       clk,           // Clock, rising edge
+    input  logic                       rst,           // Synchronous reset, active high
+    input  logic [15:0]                valid_width,   // Pixels, from the left, that hold the frame
+    input  logic [15:0]                valid_height,  // Rows, from the top, that hold the frame
+    // RGB565 pixels in raster order: LANES a beat, with the leftmost in the low bits.
     input  logic [LANES-1:0][15:0]     s_axis_tdata,
     input  logic                       s_axis_tvalid,
     output logic                       s_axis_tready,
+    // The same pixels, each as three signed 7-bit codes: red (in the low bits), green and blue.
     output logic [LANES-1:0][2:0][6:0] m_axis_tdata,
     output logic                       m_axis_tvalid,
     input  logic                       m_axis_tready
 );
   localparam int BEATS = WIDTH / LANES;
 
-  // Flipping the top bit takes 64 off.
+  // Flipping a code's top bit subtracts 64, which makes it signed.
   function automatic logic [2:0][6:0] codes_of(logic [15:0] pixel);
     return {pixel[4:0], 2'b10, pixel[10:5], 1'b1, pixel[15:11], 2'b10} ^ {3{7'h40}};
   endfunction

@@ -1,18 +1,22 @@
-// Cells whose logit reaches the threshold and beats its eight neighbours leave as events, in raster order.
-// host/inference/reference/picker.py is the reference. A beat with `m_axis_tlast` carries no event and ends the tile.
-// It takes a cell a clock, so its pixels a clock are those of a cell. One column and one row of
-// lowest-possible cells are added to each tile: they close the edges and flush the window.
+// Emits an event for every cell whose logit reaches the threshold and is a maximum among its eight neighbours, in
+// raster order. Its Python reference is host/inference/reference/picker.py.
+//
+// It takes one cell a clock. It appends to each tile one column and one row of cells that are lower than any logit;
+// they close the tile's edges and flush the 3 x 3 window.
 module peak_picker #(
-    parameter int COLUMNS = 16,
-    parameter int ROWS = 16,
-    parameter int CHANNELS = 3
+    parameter int COLUMNS = 16,  // Cells in a row of a tile
+    parameter int ROWS = 16,     // Rows of cells in a tile
+    parameter int CHANNELS = 3   // Values in a cell, at most 6
 ) (
-    input  logic                          clk,
-    input  logic                          rst,
-    input  logic signed [           15:0] threshold,
+    input  logic                          clk,        // Clock, rising edge
+    input  logic                          rst,        // Synchronous reset, active high
+    input  logic signed [           15:0] threshold,  // The least logit that makes an event, signed
+    // The network's output in raster order, a cell a beat: signed 16-bit values, with the logit in the low bits.
     input  logic        [CHANNELS*16-1:0] s_axis_tdata,
     input  logic                          s_axis_tvalid,
     output logic                          s_axis_tready,
+    // Events, one a beat: the cell's column, its row, then six signed values, 16 bits each from the low end. A beat
+    // with TLAST carries no event and ends the tile.
     output logic        [          127:0] m_axis_tdata,
     output logic                          m_axis_tlast,
     output logic                          m_axis_tvalid,
@@ -21,7 +25,7 @@ module peak_picker #(
   localparam int COLUMN_BITS = $clog2(COLUMNS + 2);
   localparam int ROW_BITS = $clog2(ROWS + 2);
 
-  // One bit over the logit says "inside the tile", and the sign is flipped, so that keys compare unsigned.
+  // A key is a logit with its sign bit flipped, below a bit that means "inside the tile". Keys compare unsigned.
   typedef logic [16:0] key_t;
   typedef logic [CHANNELS*16-17:0] extras_t;
   typedef struct packed {
@@ -32,10 +36,10 @@ module peak_picker #(
     logic [ROW_BITS-1:0] row;
     logic [COLUMN_BITS-1:0] column;
   } place_t;
-  // A cell as the row below needs it. A peak's own key is `highest`.
+  // This is what the row below needs to know of a cell. If the cell is a peak, `highest` is its own key.
   typedef struct packed {
     logic is_peak;
-    key_t highest;  // of the cell and its neighbours in the row
+    key_t highest;  // The highest key of the cell and its two neighbours in the row
     extras_t extras;
   } summary_t;
 
@@ -55,7 +59,7 @@ module peak_picker #(
       .starts_strip(), .ends_strip()
   );
 
-  // A name's digit is its stage of the pipeline. From stage 1 on, a place is that of the window's right cell.
+  // The digit that ends a name is its pipeline stage. From stage 1 on, a place is that of the window's right cell.
   place_t place1, place2, place3, place4;
   key_t left1, middle1, right1, left2, middle2, right2;
   extras_t right_extras1, extras1, extras2;
@@ -94,7 +98,7 @@ module peak_picker #(
     if (rst) {place1.valid, place2.valid, place3.valid, place4.valid, is_event4, ends5, right1} <= '0;
   end
 
-  // A row is longer than this loop, so the cell above is always waiting, and the FIFO never fills.
+  // A row outlasts the delay through this FIFO, so the cell above is always waiting, and the FIFO never fills.
   stream_fifo #(.WIDTH($bits(summary_t)), .DEPTH(COLUMNS)) row_above (
       .clk, .rst,
       .s_axis_tdata(summary4), .s_axis_tvalid(advance && place4.valid && !place4.last_row), .s_axis_tready(),
@@ -112,4 +116,12 @@ module peak_picker #(
       .m_axis_tdata({m_axis_tlast, values, event_row, event_column}), .m_axis_tvalid, .m_axis_tready
   );
   assign m_axis_tdata = 128'({values, 16'(event_row), 16'(event_column)});
+
+`ifndef SYNTHESIS
+  row_above_never_overflows: assert property (@(posedge clk) disable iff (rst)
+      row_above.s_axis_tvalid |-> row_above.s_axis_tready);
+  cell_above_is_always_waiting: assert property (@(posedge clk) disable iff (rst)
+      row_above.m_axis_tready |-> row_above.m_axis_tvalid);
+  tile_ends_in_an_empty_slot: assert property (@(posedge clk) disable iff (rst) ends5 |-> !is_event4);
+`endif
 endmodule

@@ -1,20 +1,20 @@
-// Where the next beat of a raster stream lies. The flags are registers, so they may gate a handshake.
+// Tracks the position of the next beat in a raster stream. The flags are registers, so they may gate a handshake.
 module raster_position #(
-    parameter int COLUMNS = 8,
-    parameter int ROWS = 8,
-    parameter int FIRST_STRIP = ROWS,  // rows of a tile's first strip
-    parameter int STRIP = FIRST_STRIP  // of each later one, at most as many; the last may be cut short
+    parameter int COLUMNS = 8,         // Beats in a row
+    parameter int ROWS = 8,            // Rows in a tile
+    parameter int FIRST_STRIP = ROWS,  // Rows in a tile's first strip
+    parameter int STRIP = FIRST_STRIP  // Rows in each later strip; the last may be cut short
 ) (
-    input  logic                         clk,
-    input  logic                         rst,
-    input  logic                         step,
-    output logic [$clog2(COLUMNS+1)-1:0] column,
-    output logic [   $clog2(ROWS+1)-1:0] row,
-    output logic                         last_column,
-    output logic                         first_row,
-    output logic                         last_row,
-    output logic                         starts_strip,
-    output logic                         ends_strip
+    input  logic                         clk,           // Clock, rising edge
+    input  logic                         rst,           // Synchronous reset, active high
+    input  logic                         step,          // A beat passes in this clock
+    output logic [$clog2(COLUMNS+1)-1:0] column,        // The next beat's column, from 0
+    output logic [   $clog2(ROWS+1)-1:0] row,           // The next beat's row, from 0
+    output logic                         last_column,   // It is the last of its row
+    output logic                         first_row,     // It is in the tile's first row
+    output logic                         last_row,      // It is in the tile's last row
+    output logic                         starts_strip,  // It is in a strip's first row
+    output logic                         ends_strip     // It is in a strip's last row
 );
   localparam int STRIP_BITS = $clog2(FIRST_STRIP + 1);
 
@@ -41,4 +41,8 @@ module raster_position #(
       {first_row, starts_strip} <= '1;
     end
   end
+
+`ifndef SYNTHESIS
+  initial assert (STRIP <= FIRST_STRIP);
+`endif
 endmodule

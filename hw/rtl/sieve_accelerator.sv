@@ -1,28 +1,35 @@
-// The whole design, as the Arm side sees it: a register port and a memory port.
+// Joins the shell and the core into the whole design. The Arm core sees a register port and a memory port, which
+// docs/registers.md describes.
 module sieve_accelerator
   import sieve_config_pkg::*;
 (
-    input logic clk,
-    input logic rst,
+    input logic clk,  // Clock, rising edge
+    input logic rst,  // Synchronous reset, active high
 
+    // AXI4-Lite, write address channel: a register's byte offset.
     input  logic [11:0] s_axil_awaddr,
     input  logic        s_axil_awvalid,
     output logic        s_axil_awready,
+    // AXI4-Lite, write data channel: its 32-bit value.
     input  logic [31:0] s_axil_wdata,
     input  logic [ 3:0] s_axil_wstrb,
     input  logic        s_axil_wvalid,
     output logic        s_axil_wready,
+    // AXI4-Lite, write response channel: always OKAY.
     output logic [ 1:0] s_axil_bresp,
     output logic        s_axil_bvalid,
     input  logic        s_axil_bready,
+    // AXI4-Lite, read address channel: a register's byte offset.
     input  logic [11:0] s_axil_araddr,
     input  logic        s_axil_arvalid,
     output logic        s_axil_arready,
+    // AXI4-Lite, read data channel: its 32-bit value.
     output logic [31:0] s_axil_rdata,
     output logic [ 1:0] s_axil_rresp,
     output logic        s_axil_rvalid,
     input  logic        s_axil_rready,
 
+    // AXI memory port, write address channel: an event's byte address, one burst for each event.
     output logic [                 0:0] m_axi_awid,
     output logic [                31:0] m_axi_awaddr,
     output logic [                 7:0] m_axi_awlen,
@@ -32,15 +39,18 @@ module sieve_accelerator
     output logic [                 2:0] m_axi_awprot,
     output logic                        m_axi_awvalid,
     input  logic                        m_axi_awready,
+    // AXI memory port, write data channel: the event's 16 bytes.
     output logic [  AXI_DATA_WIDTH-1:0] m_axi_wdata,
     output logic [AXI_DATA_WIDTH/8-1:0] m_axi_wstrb,
     output logic                        m_axi_wlast,
     output logic                        m_axi_wvalid,
     input  logic                        m_axi_wready,
+    // AXI memory port, write response channel: anything but OKAY is a fault.
     input  logic [                 0:0] m_axi_bid,
     input  logic [                 1:0] m_axi_bresp,
     input  logic                        m_axi_bvalid,
     output logic                        m_axi_bready,
+    // AXI memory port, read address channel: the byte address of a burst of up to 16 beats.
     output logic [                 0:0] m_axi_arid,
     output logic [                31:0] m_axi_araddr,
     output logic [                 7:0] m_axi_arlen,
@@ -50,6 +60,7 @@ module sieve_accelerator
     output logic [                 2:0] m_axi_arprot,
     output logic                        m_axi_arvalid,
     input  logic                        m_axi_arready,
+    // AXI memory port, read data channel: 16-bit pixels, little-endian.
     input  logic [                 0:0] m_axi_rid,
     input  logic [  AXI_DATA_WIDTH-1:0] m_axi_rdata,
     input  logic [                 1:0] m_axi_rresp,

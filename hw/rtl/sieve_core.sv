@@ -1,15 +1,19 @@
-// Raw pixels in, events out. `threshold` and the valid size must hold still while a tile is inside.
+// Turns raw pixels into events, through the conditioner (or the colour splitter), the network and a picker.
+// `threshold` and the valid size must not change while a tile is inside.
 module sieve_core
   import sieve_config_pkg::*;
 (
-    input  logic                       clk,
-    input  logic                       rst,
-    input  logic signed [        15:0] threshold,
-    input  logic        [        15:0] valid_width,
-    input  logic        [        15:0] valid_height,
+    input  logic                       clk,           // Clock, rising edge
+    input  logic                       rst,           // Synchronous reset, active high
+    input  logic signed [        15:0] threshold,     // The least logit that makes an event, signed
+    input  logic        [        15:0] valid_width,   // Pixels, from the left, that hold the frame
+    input  logic        [        15:0] valid_height,  // Rows, from the top, that hold the frame
+    // Raw pixels in raster order: LANES a beat, 16 bits each, with the leftmost in the low bits.
     input  logic        [LANES*16-1:0] s_pixels_axis_tdata,
     input  logic                       s_pixels_axis_tvalid,
     output logic                       s_pixels_axis_tready,
+    // Events, one a beat: the cell's column, its row, then six signed values, 16 bits each from the low end. A beat
+    // with TLAST carries no event and ends the tile.
     output logic        [       127:0] m_events_axis_tdata,
     output logic                       m_events_axis_tlast,
     output logic                       m_events_axis_tvalid,
@@ -24,7 +28,7 @@ module sieve_core
   logic [CHANNELS*16-1:0] answers_data;
   logic codes_valid, codes_ready, cells_valid, cells_ready, sums_valid, sums_ready, answers_valid, answers_ready;
 
-  // One register a part, so that reset does not cross the whole chip in a clock.
+  // Each part has its own reset register, so that reset need not cross the whole chip in one clock.
   (* keep *) logic front_rst, network_rst, picker_rst;
   (* keep *) always_ff @(posedge clk) front_rst <= rst;
   (* keep *) always_ff @(posedge clk) network_rst <= rst;
@@ -84,4 +88,17 @@ module sieve_core
         .m_axis_tready(m_events_axis_tready)
     );
   end
+
+`ifndef SYNTHESIS
+  // This counts the pixel beats of the tiles that have started and not yet ended.
+  int beats_inside;
+  wire tile_ends = m_events_axis_tvalid && m_events_axis_tready && m_events_axis_tlast;
+  always_ff @(posedge clk) begin
+    beats_inside <= beats_inside + int'(s_pixels_axis_tvalid && s_pixels_axis_tready)
+        - (tile_ends ? TILE_WIDTH * TILE_HEIGHT / LANES : 0);
+    if (rst) beats_inside <= 0;
+  end
+  settings_hold_during_a_tile: assert property (@(posedge clk) disable iff (rst)
+      beats_inside > 0 |-> $stable({threshold, valid_width, valid_height}));
+`endif
 endmodule

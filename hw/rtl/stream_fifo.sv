@@ -1,13 +1,15 @@
-// A FIFO in block RAM that holds at least DEPTH beats and passes a beat a clock. Its outputs are registers.
+// Queues a stream in block RAM, at up to one beat a clock. Its outputs are registers.
 module stream_fifo #(
-    parameter int WIDTH = 8,
-    parameter int DEPTH = 512
+    parameter int WIDTH = 8,   // Bits in a beat
+    parameter int DEPTH = 512  // It holds at least this many beats
 ) (
-    input  logic             clk,
-    input  logic             rst,
+    input  logic             clk,  // Clock, rising edge
+    input  logic             rst,  // Synchronous reset, active high
+    // The beats that enter, in any format.
     input  logic [WIDTH-1:0] s_axis_tdata,
     input  logic             s_axis_tvalid,
     output logic             s_axis_tready,
+    // The same beats, in the same order.
     output logic [WIDTH-1:0] m_axis_tdata,
     output logic             m_axis_tvalid,
     input  logic             m_axis_tready
@@ -16,7 +18,7 @@ module stream_fifo #(
 
   (* ram_style = "block", no_rw_check *) logic [WIDTH-1:0] memory[2**ADDRESS_BITS];
   logic [ADDRESS_BITS-1:0] write_address, read_address;
-  // The beats in memory, counted so that the top bit alone says "full" in one and "empty" in the other.
+  // Both count the beats in memory. The top bit of the first means "full", and that of the second "empty".
   logic [ADDRESS_BITS:0] stored, stored_less_one;
   logic [WIDTH-1:0] fetched;
   logic fetched_valid;

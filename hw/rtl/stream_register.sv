@@ -1,12 +1,14 @@
-// A skid buffer: a beat a clock, with no combinational path between its two sides.
+// Passes a stream through a skid buffer, at up to one beat a clock. No combinational path joins its two sides.
 module stream_register #(
-    parameter int WIDTH = 8
+    parameter int WIDTH = 8  // Bits in a beat
 ) (
-    input  logic             clk,
-    input  logic             rst,
+    input  logic             clk,  // Clock, rising edge
+    input  logic             rst,  // Synchronous reset, active high
+    // The beats that enter, in any format.
     input  logic [WIDTH-1:0] s_axis_tdata,
     input  logic             s_axis_tvalid,
     output logic             s_axis_tready,
+    // The same beats, in the same order.
     output logic [WIDTH-1:0] m_axis_tdata,
     output logic             m_axis_tvalid,
     input  logic             m_axis_tready

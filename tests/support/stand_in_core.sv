@@ -1,4 +1,4 @@
-// A core with no network, for tests of what surrounds it. Each beat in the valid area whose first
+// This core has no network, and serves the tests of what surrounds it. Each beat in the valid area whose first
 // pixel reaches the threshold becomes an event that holds the beat.
 module sieve_core
   import sieve_config_pkg::*;

@@ -1,21 +1,25 @@
-// Takes the column levels off every row of a strip. They arrive once, with its first row, and then go round.
+// Subtracts each column's sky level from every row of a strip. The levels arrive once, with the strip's first row,
+// and recirculate through a FIFO for its other rows.
 module column_subtractor
   import conditioner_pkg::*;
 #(
-    parameter int WIDTH = 64,
-    parameter int HEIGHT = 32,
-    parameter int LANES = 4,
-    parameter int LOOK_AHEAD = 32,
-    parameter int STRIP = 8
+    parameter int WIDTH = 64,       // Pixels in a row of a tile
+    parameter int HEIGHT = 32,      // Rows in a tile
+    parameter int LANES = 4,        // Pixels in a beat: 1, 2 or 4
+    parameter int LOOK_AHEAD = 32,  // Rows in a tile's first strip
+    parameter int STRIP = 8         // Rows in each later strip
 ) (
-    input  logic                                          clk,
-    input  logic                                          rst,
+    input  logic                                          clk,  // Clock, rising edge
+    input  logic                                          rst,  // Synchronous reset, active high
+    // Raw pixels in raster order: LANES a beat, 16 bits each, with the leftmost in the low bits.
     input  logic   [                     LANES-1:0][15:0] s_pixels_axis_tdata,
     input  logic                                          s_pixels_axis_tvalid,
     output logic                                          s_pixels_axis_tready,
+    // One row of beats for each strip: a noise_t above LANES signed column levels, in eighths of a count.
     input  logic   [$bits(noise_t)+LANES*LEVEL_BITS-1:0]  s_sky_axis_tdata,
     input  logic                                          s_sky_axis_tvalid,
     output logic                                          s_sky_axis_tready,
+    // Each pixel minus its column's level (signed, in eighths of a count), and the noise of its segment.
     output logic   [          LANES-1:0][EXCESS_BITS-1:0] m_excess,
     output noise_t                                        m_noise,
     output logic                                          m_axis_tvalid,
@@ -58,4 +62,8 @@ module column_subtractor
     end
     if (rst) {goes_round, valid, m_axis_tvalid} <= '0;
   end
+
+`ifndef SYNTHESIS
+  round_never_overflows: assert property (@(posedge clk) disable iff (rst) round.s_axis_tvalid |-> round.s_axis_tready);
+`endif
 endmodule

@@ -1,24 +1,29 @@
-// Tracks each column's level and each segment's noise down a tile, and gives them at the end of each strip.
-// Its state goes round in FIFOs, so a row too short for the pipeline stalls it and is still right.
+// Tracks each column's sky level and each segment's noise down a tile, and emits them during the last row of each
+// strip. Its state recirculates through FIFOs, so a row that is shorter than the pipeline causes stalls but no
+// errors.
 module column_tracker
   import conditioner_pkg::*;
   import sieve_config_pkg::FIRST_LOG_SPREAD;
   import sieve_config_pkg::SEGMENT;
 #(
-    parameter int WIDTH = 64,
-    parameter int HEIGHT = 32,
-    parameter int LANES = 4,
-    parameter int LOOK_AHEAD = 32,
-    parameter int STRIP = 8,
-    parameter int SLOWNESS = 5
+    parameter int WIDTH = 64,       // Pixels in a row of a tile
+    parameter int HEIGHT = 32,      // Rows in a tile
+    parameter int LANES = 4,        // Pixels in a beat: 1, 2 or 4
+    parameter int LOOK_AHEAD = 32,  // Rows in a tile's first strip
+    parameter int STRIP = 8,        // Rows in each later strip
+    parameter int SLOWNESS = 5      // A tracker's last stage; later stages take shorter steps
 ) (
-    input  logic                               clk,
-    input  logic                               rst,
+    input  logic                               clk,  // Clock, rising edge
+    input  logic                               rst,  // Synchronous reset, active high
+    // Raw pixels in raster order: LANES a beat, 16 bits each, with the leftmost in the low bits. `s_row_level` is
+    // their row's coarse level, in eighths of a count. `s_last_column` tells the source that the next beat ends a
+    // row.
     input  logic   [LANES-1:0][          15:0] s_axis_tdata,
     input  logic   [     18:0]                 s_row_level,
     input  logic                               s_axis_tvalid,
     output logic                               s_axis_tready,
     output logic                               s_last_column,
+    // One row of beats for each strip: signed column levels, in eighths of a count, and their segment's noise.
     output logic   [LANES-1:0][LEVEL_BITS-1:0] m_levels,
     output noise_t                             m_noise,
     output logic                               m_axis_tvalid,
@@ -56,7 +61,7 @@ module column_tracker
       .starts_strip(), .ends_strip
   );
 
-  // A name's digit is its stage of the pipeline.
+  // The digit that ends a name is its pipeline stage.
   beat_t beat1, beat2, beat3, beat4;
   segment_t segment1, segment2, segment3, segment4;
   logic [LANES-1:0][STATE_BITS-1:0] level1, level2, level3, level4;
@@ -130,7 +135,7 @@ module column_tracker
       .spread(ended.spread), .age(ended.age), .stage(ended.stage), .next(next_segment), .done(next_segment_valid)
   );
 
-  // Each holds one row's state, so neither can fill.
+  // Each FIFO holds one row's state, so neither can overflow.
   stream_fifo #(.WIDTH(LANES * STATE_BITS), .DEPTH(BEATS)) levels (
       .clk, .rst, .s_axis_tdata(level4), .s_axis_tvalid(leaves && !beat4.last_row), .s_axis_tready(),
       .m_axis_tdata(stored_levels), .m_axis_tvalid(levels_valid), .m_axis_tready(take && !first_row)
@@ -139,4 +144,11 @@ module column_tracker
       .clk, .rst, .s_axis_tdata(next_segment), .s_axis_tvalid(next_segment_valid), .s_axis_tready(),
       .m_axis_tdata(stored_segment), .m_axis_tvalid(segment_valid), .m_axis_tready(take && !first_row && ends_segment)
   );
+
+`ifndef SYNTHESIS
+  levels_never_overflow: assert property (@(posedge clk) disable iff (rst)
+      levels.s_axis_tvalid |-> levels.s_axis_tready);
+  segments_never_overflow: assert property (@(posedge clk) disable iff (rst)
+      segments.s_axis_tvalid |-> segments.s_axis_tready);
+`endif
 endmodule

@@ -1,19 +1,19 @@
-// One pixel's distance from the sky, to its code. It divides by the noise as a difference of logarithms.
-// The code follows six enabled clocks later.
+// Converts one pixel's distance from the sky into its code. It divides by the noise by subtracting logarithms. The
+// code appears six enabled clocks after `excess`.
 module compander
   import conditioner_pkg::*;
   import sieve_config_pkg::CODE_BITS;
   import sieve_config_pkg::CODE_TABLE;
   import sieve_config_pkg::LOG_TABLE;
 (
-    input  logic                        clk,
-    input  logic                        enable,
-    input  logic signed [EXCESS_BITS:0] excess,
-    input  logic        [          7:0] log_spread,  // given three clocks after `excess`
-    input  logic                        blank,
-    output logic signed [CODE_BITS-1:0] code
+    input  logic                        clk,         // Clock, rising edge
+    input  logic                        enable,      // The pipeline advances in this clock
+    input  logic signed [EXCESS_BITS:0] excess,      // The pixel minus the sky, in eighths of a count
+    input  logic        [          7:0] log_spread,  // The noise, as in noise_t; due 3 clocks after `excess`
+    input  logic                        blank,       // Makes the code zero; due with `excess`
+    output logic signed [CODE_BITS-1:0] code         // The distance in units of the noise, companded
 );
-  // A name's digit is its stage of the pipeline.
+  // The digit that ends a name is its pipeline stage.
   logic [EXCESS_BITS-1:0] size1, size2;
   logic [4:0] octave2, octave3;
   logic [3:0] fraction3;

@@ -1,25 +1,29 @@
-// Raw pixels to codes, LANES (1, 2 or 4) a clock, tiles back to back. host/inference/reference/conditioner.py is the reference.
+// Subtracts the sky from raw pixels and scales them by the local noise, which gives the network's input codes.
+// Tiles may follow each other with no gap. Its Python reference is host/inference/reference/conditioner.py.
 module conditioner
   import conditioner_pkg::*;
   import sieve_config_pkg::COARSE_SAMPLES;
   import sieve_config_pkg::CODE_BITS;
   import sieve_config_pkg::FINE_SAMPLES;
 #(
-    parameter int WIDTH = 64,
-    parameter int HEIGHT = 32,
-    parameter int LANES = 4,
-    parameter int LOOK_AHEAD = 32,
-    parameter int STRIP = 8,
-    parameter int SLOWNESS = 5,
-    parameter int BAND_LIMIT_LOG2 = 2
+    parameter int WIDTH = 64,          // Pixels in a row of a tile
+    parameter int HEIGHT = 32,         // Rows in a tile
+    parameter int LANES = 4,           // Pixels in a beat: 1, 2 or 4
+    parameter int LOOK_AHEAD = 32,     // Rows in a tile's first strip
+    parameter int STRIP = 8,           // Rows in each later strip
+    parameter int SLOWNESS = 5,        // A tracker's last stage; later stages take shorter steps
+    parameter int BAND_LIMIT_LOG2 = 2  // A row's level may rise by 2 ** this many spreads in GUARD_ROWS rows
 ) (
-    input  logic                       clk,
-    input  logic                       rst,
-    input  logic [               15:0] valid_width,
-    input  logic [               15:0] valid_height,
+    input  logic                       clk,           // Clock, rising edge
+    input  logic                       rst,           // Synchronous reset, active high
+    input  logic [               15:0] valid_width,   // Pixels, from the left, that hold the frame
+    input  logic [               15:0] valid_height,  // Rows, from the top, that hold the frame
+    // Raw pixels in raster order: LANES a beat, 16 bits each, with the leftmost in the low bits.
     input  logic [       LANES*16-1:0] s_axis_tdata,
     input  logic                       s_axis_tvalid,
     output logic                       s_axis_tready,
+    // Codes in raster order: LANES a beat, signed, with the leftmost in the low bits. Those outside the valid size
+    // are zero.
     output logic [LANES*CODE_BITS-1:0] m_axis_tdata,
     output logic                       m_axis_tvalid,
     input  logic                       m_axis_tready
@@ -28,7 +32,7 @@ module conditioner
   localparam int SKY_BITS = $bits(noise_t) + LANES * LEVEL_BITS;
   localparam int FLAT_BITS = $bits(noise_t) + LANES * EXCESS_BITS;
 
-  // The trackers learn from rows with a rough level taken off.
+  // The trackers learn from rows whose coarse level has been subtracted.
   logic [LANES-1:0][16:0] signed_pixels, rough_data;
   logic [LANES-1:0][15:0] rough_pixels;
   logic [19:0] rough_level;
@@ -74,7 +78,7 @@ module conditioner
       .m_axis_tdata(sky_data), .m_axis_tvalid(sky_valid), .m_axis_tready(sky_ready)
   );
 
-  // With the columns flat, a row's level can be measured finely.
+  // Once the columns' levels have been subtracted, a row's level can be measured precisely.
   logic [LANES*EXCESS_BITS-1:0] flat_excess, fine_excess;
   noise_t flat_noise, fine_noise;
   logic [EXCESS_BITS-1:0] fine_level;
@@ -99,4 +103,8 @@ module conditioner
       .s_excess(fine_excess), .s_noise(fine_noise), .s_level(fine_level), .s_axis_tvalid(fine_valid),
       .s_axis_tready(fine_ready), .s_last_column(fine_last_column), .m_axis_tdata, .m_axis_tvalid, .m_axis_tready
   );
+
+`ifndef SYNTHESIS
+  initial assert (LANES inside {1, 2, 4});
+`endif
 endmodule

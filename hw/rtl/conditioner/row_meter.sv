@@ -1,18 +1,18 @@
-// A row's level: a quantile of the sums of groups of eight pixels, less DROP low bits.
-// It only watches the stream, and gives each level a few clocks after the row's last sample.
+// Measures a row's sky level as the 3/8 quantile of the sums of groups of eight pixels. It only observes the
+// stream, and gives each level a few clocks after the row's last sample.
 module row_meter #(
-    parameter int WIDTH = 64,
-    parameter int LANES = 4,
-    parameter int BITS = 17,
-    parameter int DROP = 0,
-    parameter int MOST_SAMPLES = 32
+    parameter int WIDTH = 64,        // Pixels in a row of a tile
+    parameter int LANES = 4,         // Pixels in a beat: 1, 2 or 4
+    parameter int BITS = 17,         // Bits in a pixel, which is signed
+    parameter int DROP = 0,          // Low bits dropped from each sum of eight pixels
+    parameter int MOST_SAMPLES = 32  // The most groups of eight pixels that are sampled in a row
 ) (
-    input  logic                         clk,
-    input  logic                         rst,
-    input  logic        [LANES*BITS-1:0] pixels,
-    input  logic                         pixels_valid,
-    output logic signed [ BITS+2-DROP:0] level,
-    output logic                         level_valid
+    input  logic                         clk,           // Clock, rising edge
+    input  logic                         rst,           // Synchronous reset, active high
+    input  logic        [LANES*BITS-1:0] pixels,        // A beat, with its leftmost pixel in the low bits
+    input  logic                         pixels_valid,  // That beat passes in this clock
+    output logic signed [ BITS+2-DROP:0] level,         // A sum of eight pixels, shifted right by DROP
+    output logic                         level_valid    // Pulses once for each row, with `level`
 );
   localparam int GROUP = 8;
   localparam int GROUPS = WIDTH / GROUP;
@@ -22,7 +22,7 @@ module row_meter #(
   localparam int TREE = $clog2(LANES);
   localparam int SUM_BITS = BITS + 3;
 
-  // An adder tree over the lanes, laid out as a heap.
+  // An adder tree sums the lanes. The children of node n are nodes 2n and 2n + 1.
   for (genvar node = 1; node < 2 * LANES; node++) begin : tree
     localparam int NODE_BITS = BITS + TREE + 1 - $clog2(node + 1);
     logic signed [NODE_BITS-1:0] sum;
@@ -64,7 +64,7 @@ module row_meter #(
     if (rst) {summed, beat, group, since_sample, partial, compare, insert, last_inserted} <= '0;
   end
 
-  // Insertion sort of the lowest samples. They come two clocks apart or more: one to compare, one to move.
+  // An insertion sort keeps the lowest samples. They come at least two clocks apart: one to compare, one to move.
   logic [RANK:0] filled, displaced;
   logic [RANK:0][SUM_BITS-1-DROP:0] lowest;
 
@@ -79,4 +79,8 @@ module row_meter #(
 
   assign level = lowest[RANK];
   assign level_valid = last_inserted;
+
+`ifndef SYNTHESIS
+  samples_are_two_clocks_apart: assert property (@(posedge clk) disable iff (rst) compare |-> !insert);
+`endif
 endmodule

@@ -1,25 +1,28 @@
-// Takes each row's level off, short of what may be a trail along the row, and turns the rest into codes.
-// Pixels outside the valid width and height become zero, which is the sky.
+// Subtracts each row's sky level and converts what remains into codes. The level is capped by those of earlier
+// rows, so that a trail along a row is not subtracted. Pixels outside the valid size become zero, which is the sky.
 module row_subtractor
   import conditioner_pkg::*;
   import sieve_config_pkg::CODE_BITS;
   import sieve_config_pkg::GUARD_ROWS;
 #(
-    parameter int WIDTH = 64,
-    parameter int HEIGHT = 32,
-    parameter int LANES = 4,
-    parameter int BAND_LIMIT_LOG2 = 2
+    parameter int WIDTH = 64,          // Pixels in a row of a tile
+    parameter int HEIGHT = 32,         // Rows in a tile
+    parameter int LANES = 4,           // Pixels in a beat: 1, 2 or 4
+    parameter int BAND_LIMIT_LOG2 = 2  // A row's level may rise by 2 ** this many spreads in GUARD_ROWS rows
 ) (
-    input  logic                                     clk,
-    input  logic                                     rst,
-    input  logic        [           15:0]            valid_width,
-    input  logic        [           15:0]            valid_height,
+    input  logic                                     clk,           // Clock, rising edge
+    input  logic                                     rst,           // Synchronous reset, active high
+    input  logic        [           15:0]            valid_width,   // Pixels, from the left, that hold the frame
+    input  logic        [           15:0]            valid_height,  // Rows, from the top, that hold the frame
+    // Pixels minus their columns' levels, their segment's noise, and their row's level. Pixels and levels are
+    // signed, in eighths of a count. `s_last_column` tells the source that the next beat ends a row.
     input  logic        [LANES-1:0][EXCESS_BITS-1:0] s_excess,
     input  noise_t                                   s_noise,
     input  logic signed [EXCESS_BITS-1:0]            s_level,
     input  logic                                     s_axis_tvalid,
     output logic                                     s_axis_tready,
     output logic                                     s_last_column,
+    // Codes in raster order: LANES a beat, signed, with the leftmost in the low bits.
     output logic        [LANES-1:0][  CODE_BITS-1:0] m_axis_tdata,
     output logic                                     m_axis_tvalid,
     input  logic                                     m_axis_tready
@@ -53,7 +56,7 @@ module row_subtractor
     end
   end
 
-  // A name's digit, or a vector's index, is its stage of the pipeline.
+  // The digit that ends a name, or a vector's first index, is its pipeline stage.
   logic [LATENCY:1] valid;
   logic [7:1][7:0] log_spread;
   logic [3:1][LANES-1:0][EXCESS_BITS-1:0] excess;

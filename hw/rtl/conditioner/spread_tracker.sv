@@ -1,24 +1,24 @@
-// A segment's next state, from how many of its pixels were near the sky, below it, and inside the spread.
-// The inputs must hold for eight clocks from `start`, which is the least that a segment takes.
+// Computes a segment's next state from counts of its pixels in one row. The inputs must hold for eight clocks from
+// `start`, which is the least time that a segment takes.
 module spread_tracker
   import conditioner_pkg::*;
   import sieve_config_pkg::EXP_TABLE;
   import sieve_config_pkg::MAX_LOG_SPREAD;
 #(
-    parameter int SLOWNESS = 5
+    parameter int SLOWNESS = 5  // A tracker's last stage; later stages take shorter steps
 ) (
-    input  logic                       clk,
-    input  logic                       rst,
-    input  logic                       start,
-    input  logic     [            5:0] near,
-    input  logic     [            5:0] inside_spread,
-    input  logic     [            5:0] low,
-    input  logic     [OCTAVE_BITS+3:0] log_spread,
-    input  logic     [SPREAD_BITS-1:0] spread,
-    input  logic     [            8:0] age,
-    input  logic     [            2:0] stage,
-    output segment_t                   next,
-    output logic                       done
+    input  logic                       clk,            // Clock, rising edge
+    input  logic                       rst,            // Synchronous reset, active high
+    input  logic                       start,          // Pulses when the inputs are new
+    input  logic     [            5:0] near,           // Pixels at most 3 spreads above their column's level
+    input  logic     [            5:0] inside_spread,  // Pixels within one spread of that level
+    input  logic     [            5:0] low,            // Pixels below that level
+    input  logic     [OCTAVE_BITS+3:0] log_spread,     // The present log_spread, as in segment_t
+    input  logic     [SPREAD_BITS-1:0] spread,         // The present spread, in eighths of a count
+    input  logic     [            8:0] age,            // The present age, in rows
+    input  logic     [            2:0] stage,          // The present stage, as in segment_t
+    output segment_t                   next,           // The next state
+    output logic                       done            // Pulses 7 clocks after `start`, with `next`
 );
   localparam int LOG_BITS = OCTAVE_BITS + 4;
 
@@ -31,7 +31,7 @@ module spread_tracker
   logic [SPREAD_BITS+1:0] drift_size;
   wire [6:0] majority = balance < 0 ? -balance : balance;
 
-  // Each line is a clock after the ones that it reads.
+  // Each result settles one clock after the values that it reads.
   always_ff @(posedge clk) begin
     imbalance <= near == 0 ? 9'sd64 : 9'({near, 2'b00}) + 9'(near) - {inside_spread, 3'b000};
     change <= (LOG_BITS + 2)'(imbalance) <<< (stage < 4 ? 3'd4 - stage : 3'd0);
@@ -53,4 +53,9 @@ module spread_tracker
     {done, progress} <= {progress, start};
     if (rst) {done, progress} <= '0;
   end
+
+`ifndef SYNTHESIS
+  inputs_hold_for_eight_clocks: assert property (@(posedge clk) disable iff (rst)
+      {done, progress} != 0 |-> !start && $stable({near, inside_spread, low, log_spread, spread, age, stage}));
+`endif
 endmodule

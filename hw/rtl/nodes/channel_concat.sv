@@ -1,15 +1,19 @@
-// Joins cells by passing FOLDS[0] beats of input 0, then FOLDS[1] of input 1, and so on.
+// Concatenates the channels of its inputs. For each cell it passes FOLDS[0] beats of input 0, then FOLDS[1] beats
+// of input 1, and so on.
 module channel_concat #(
-    parameter int PE = 2,
-    parameter int BITS = 4,
-    parameter int INPUTS = 2,
-    parameter int FOLDS[INPUTS] = '{2, 1}
+    parameter int PE = 2,                  // Channels in a beat
+    parameter int BITS = 4,                // Bits in an activation, which is unsigned
+    parameter int INPUTS = 2,              // Input streams
+    parameter int FOLDS[INPUTS] = '{2, 1}  // Beats in a cell of each input
 ) (
-    input  logic                           clk,
-    input  logic                           rst,
+    input  logic                           clk,  // Clock, rising edge
+    input  logic                           rst,  // Synchronous reset, active high
+    // One stream for each input. Each has activations in raster order, PE channels a beat, with the first channel
+    // in the low bits.
     input  logic [INPUTS-1:0][PE*BITS-1:0] s_axis_tdata,
     input  logic [INPUTS-1:0]              s_axis_tvalid,
     output logic [INPUTS-1:0]              s_axis_tready,
+    // The concatenated cells, in the same format.
     output logic [PE*BITS-1:0]             m_axis_tdata,
     output logic                           m_axis_tvalid,
     input  logic                           m_axis_tready
@@ -38,4 +42,8 @@ module channel_concat #(
         .clk, .rst, .s_axis_tdata(beat), .s_axis_tvalid(|(s_axis_tvalid & turn)), .s_axis_tready(advance),
         .m_axis_tdata, .m_axis_tvalid, .m_axis_tready
     );
+
+`ifndef SYNTHESIS
+    turn_is_one_hot: assert property (@(posedge clk) disable iff (rst) $onehot(turn));
+`endif
 endmodule

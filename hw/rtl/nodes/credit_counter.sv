@@ -1,18 +1,18 @@
-// Lets a pipeline run without stalls, by keeping count of the places in the FIFO behind it.
-// Work may be launched only while there is `room`. A launch takes BURST places, and a `credit` frees one.
+// Counts the free places in the FIFO after a pipeline, so that the pipeline never has to stall. Work may be
+// launched only while there is `room`.
 module credit_counter #(
-    parameter int PLACES = 64,
-    parameter int BURST = 1
+    parameter int PLACES = 64,  // Beats that the FIFO holds
+    parameter int BURST = 1     // Beats that one launch produces
 ) (
-    input  logic clk,
-    input  logic rst,
-    input  logic launch,
-    input  logic credit,
-    output logic room
+    input  logic clk,     // Clock, rising edge
+    input  logic rst,     // Synchronous reset, active high
+    input  logic launch,  // Reserves BURST places
+    input  logic credit,  // Frees one place: a beat has left the FIFO
+    output logic room     // At least BURST places are free
 );
     localparam int BITS = $clog2(PLACES) + 1;
 
-    // The places taken, offset so that `room` is a register: the sign bit.
+    // `debt` counts the reserved places, with an offset that makes its sign bit the `room` flag.
     logic [BITS-1:0] debt;
     logic freed;
     assign room = debt[BITS-1];
@@ -25,4 +25,8 @@ module credit_counter #(
             debt <= BITS'(BURST - 1 - PLACES);
         end
     end
+
+`ifndef SYNTHESIS
+    launches_only_with_room: assert property (@(posedge clk) disable iff (rst) launch |-> room);
+`endif
 endmodule

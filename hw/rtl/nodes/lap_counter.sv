@@ -1,12 +1,12 @@
-// Counts steps in laps of COUNT. The flags are registers, and say what the next step is.
+// Counts steps modulo COUNT. The flags are registers, and describe the next step.
 module lap_counter #(
-    parameter int COUNT = 4
+    parameter int COUNT = 4  // Steps in a lap
 ) (
-    input  logic clk,
-    input  logic rst,
-    input  logic step,
-    output logic first,
-    output logic last
+    input  logic clk,    // Clock, rising edge
+    input  logic rst,    // Synchronous reset, active high
+    input  logic step,   // Counts one step
+    output logic first,  // The next step is the first of a lap
+    output logic last    // The next step is the last of a lap
 );
     logic [$clog2(COUNT+1)-1:0] count;
 

@@ -1,15 +1,17 @@
-// The greatest level of each channel in each 2 x 2 cells. A cell is FOLD beats, and a row 8 beats or more.
+// Takes the maximum of each channel over blocks of 2 x 2 cells. An input row must be at least 8 beats long.
 module max_pool #(
-    parameter int PE = 2,
-    parameter int BITS = 4,
-    parameter int FOLD = 2,
-    parameter int COLUMNS = 8
+    parameter int PE = 2,      // Channels in a beat
+    parameter int BITS = 4,    // Bits in an activation, which is unsigned
+    parameter int FOLD = 2,    // Beats in a cell: its channels over PE
+    parameter int COLUMNS = 8  // Cells in an input row
 ) (
-    input  logic                    clk,
-    input  logic                    rst,
+    input  logic                    clk,  // Clock, rising edge
+    input  logic                    rst,  // Synchronous reset, active high
+    // Activations in raster order, PE channels a beat, with the first channel in the low bits.
     input  logic [PE-1:0][BITS-1:0] s_axis_tdata,
     input  logic                    s_axis_tvalid,
     output logic                    s_axis_tready,
+    // The maxima in the same format, with half the rows and half the columns.
     output logic [PE-1:0][BITS-1:0] m_axis_tdata,
     output logic                    m_axis_tvalid,
     input  logic                    m_axis_tready
@@ -27,7 +29,7 @@ module max_pool #(
     lap_counter #(FOLD) beats (.clk, .rst, .step(take), .first(), .last(ends_cell));
     lap_counter #(FOLD * COLUMNS) row_beats (.clk, .rst, .step(take), .first(), .last(ends_row));
 
-    // A name's digit is its stage of the pipeline. The last entry of `recent1` is the cell to the left.
+    // The digit that ends a name is its pipeline stage. The last entry of `recent1` is the cell to the left.
     beat_t [FOLD:0] recent1;
     beat_t pair2, above, square3;
     logic upper1, lower1, upper2, lower2, valid3;
@@ -57,4 +59,12 @@ module max_pool #(
         .clk, .rst, .s_axis_tdata(square3), .s_axis_tvalid(valid3), .s_axis_tready(advance),
         .m_axis_tdata, .m_axis_tvalid, .m_axis_tready
     );
+
+`ifndef SYNTHESIS
+    initial assert (FOLD * COLUMNS >= 8);
+    row_above_never_overflows: assert property (@(posedge clk) disable iff (rst)
+        row_above.s_axis_tvalid |-> row_above.s_axis_tready);
+    pair_above_is_always_waiting: assert property (@(posedge clk) disable iff (rst)
+        row_above.m_axis_tready |-> row_above.m_axis_tvalid);
+`endif
 endmodule

@@ -1,21 +1,21 @@
-// Joins the sums of BITS bit planes, the highest first, and sends the LANES totals on, PE of them a beat,
-// each with its output's constant added. The first sums follow `launch` by LEAD clocks.
-// LANES / PE may not exceed BITS, or the next phase would finish before this one has left.
+// Accumulates the sums of BITS bit planes, the most significant first, into LANES totals. It adds each output's
+// constant, and emits the totals PE a beat. LANES / PE may not exceed BITS, or the next phase would finish before
+// this one has left.
 module plane_accumulator #(
-    parameter int LANES = 4,
-    parameter int PE = 2,
-    parameter int WIDTH = 12,
-    parameter int BITS = 4,
-    parameter int LEAD = 2,
-    parameter int OUTPUTS = 8,
-    parameter logic [OUTPUTS*WIDTH-1:0] CONSTANTS = '0
+    parameter int LANES = 4,                            // Outputs computed in one phase
+    parameter int PE = 2,                               // Totals in a beat
+    parameter int WIDTH = 12,                           // Bits in a sum or a total
+    parameter int BITS = 4,                             // Bit planes in a phase
+    parameter int LEAD = 2,                             // Clocks from `launch` to the first plane's sums
+    parameter int OUTPUTS = 8,                          // Outputs of all the phases together
+    parameter logic [OUTPUTS*WIDTH-1:0] CONSTANTS = '0  // One for each output, the first in the low bits
 ) (
-    input  logic                        clk,
-    input  logic                        rst,
-    input  logic                        launch,
-    input  logic [LANES-1:0][WIDTH-1:0] sums,
-    output logic [PE-1:0][WIDTH-1:0]    totals,
-    output logic                        totals_valid
+    input  logic                        clk,          // Clock, rising edge
+    input  logic                        rst,          // Synchronous reset, active high
+    input  logic                        launch,       // Pulses when a phase starts
+    input  logic [LANES-1:0][WIDTH-1:0] sums,         // One plane's sum for each lane
+    output logic [PE-1:0][WIDTH-1:0]    totals,       // Two's complement, the first output in the low bits
+    output logic                        totals_valid  // `totals` holds a beat, which cannot be stalled
 );
     localparam int BEATS = LANES / PE;
     localparam int GROUPS = OUTPUTS / PE;
@@ -50,10 +50,14 @@ module plane_accumulator #(
         for (int lane = 0; lane < LANES; lane++)
             running[lane] <= sums[lane] + (first ? '0 : {running[lane][WIDTH-2:0], 1'b0});
         if (complete) held <= running;
-        // Comparisons, as an index would be multiplied by the width.
+        // These loops select by comparison, because an index would need a multiplication by the width.
         for (int b = 0; b < BEATS; b++) if (b == 0 || beat == BEAT_BITS'(b)) picked <= held[b*PE+:PE];
         for (int g = 0; g < GROUPS; g++)
             if (g == 0 || group == GROUP_BITS'(g)) constants <= CONSTANTS[g*PE*WIDTH+:PE*WIDTH];
         for (int i = 0; i < PE; i++) totals[i] <= picked[i] + constants[i];
     end
+
+`ifndef SYNTHESIS
+    initial assert (LANES / PE <= BITS);
+`endif
 endmodule

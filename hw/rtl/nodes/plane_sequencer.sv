@@ -1,23 +1,24 @@
-// Reads a vector as bit planes, the highest first, once in each of PHASES phases, and only then takes it.
-// A phase starts only while there is `room`, and then runs on for BITS clocks: `s_axis_tvalid` must not drop.
-// With HOLD it reads from a copy, for a source that cannot prepare a vector while it offers one.
+// Reads a vector as bit planes, the most significant first, once in each of PHASES phases, and only then accepts
+// it. A phase starts only while there is `room`, and then runs for BITS clocks, during which the vector must stay
+// valid.
 module plane_sequencer #(
-    parameter int INPUTS = 4,
-    parameter int BITS = 4,  // at least 2
-    parameter int PHASES = 2,
-    parameter bit HOLD = 0,
-    localparam int PHASE_BITS = PHASES > 1 ? $clog2(PHASES) : 1
+    parameter int INPUTS = 4,                                    // Values in a vector
+    parameter int BITS = 4,                                      // Bits in a value, at least 2
+    parameter int PHASES = 2,                                    // Times that each vector is read
+    parameter bit HOLD = 0,  // Reads a copy, for a source that cannot prepare a vector while it offers one
+    localparam int PHASE_BITS = PHASES > 1 ? $clog2(PHASES) : 1  // Bits in `phase`
 ) (
-    input  logic                        clk,
-    input  logic                        rst,
+    input  logic                        clk,  // Clock, rising edge
+    input  logic                        rst,  // Synchronous reset, active high
+    // Vectors of unsigned values, one vector a beat.
     input  logic [INPUTS-1:0][BITS-1:0] s_axis_tdata,
     input  logic                        s_axis_tvalid,
     output logic                        s_axis_tready,
-    input  logic                        room,
-    output logic                        launch,
-    // These two follow `launch` by a clock.
-    output logic [INPUTS-1:0]           plane,
-    output logic [PHASE_BITS-1:0]       phase
+
+    input  logic                        room,    // The FIFO downstream has room for a phase's results
+    output logic                        launch,  // Pulses when a phase starts
+    output logic [INPUTS-1:0]           plane,   // One bit of each value, from one clock after `launch`
+    output logic [PHASE_BITS-1:0]       phase    // The phase of `plane`, from 0
 );
     localparam int INDEX_BITS = $clog2(BITS);
     localparam logic [INDEX_BITS-1:0] TOP = INDEX_BITS'(BITS - 1);
@@ -44,7 +45,7 @@ module plane_sequencer #(
     always_ff @(posedge clk) begin
         for (int i = 0; i < INPUTS; i++) plane[i] <= operands[i][index];
         phase <= next_phase;
-        // A clock ahead, as it enables every register of a window.
+        // `used` is computed a clock ahead, because it enables every register of a sliding window.
         used <= present && may_step && index == INDEX_BITS'(1) && last_phase;
         if (present && may_step) begin
             index <= index == '0 ? TOP : index - 1'b1;
@@ -56,4 +57,9 @@ module plane_sequencer #(
             next_phase <= '0;
         end
     end
+
+`ifndef SYNTHESIS
+    initial assert (BITS >= 2);
+    vector_stays_valid_through_a_phase: assert property (@(posedge clk) disable iff (rst) index != TOP |-> present);
+`endif
 endmodule

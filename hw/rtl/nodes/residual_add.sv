@@ -1,13 +1,17 @@
-// Adds two streams of levels, less the middle level, and clips. The reference is models/blocks.py's ResidualAdd.
+// Adds two streams of activations, subtracts the middle level, 2 ** (BITS - 1), and clips the result. Its Python
+// reference is ResidualAdd in models/blocks.py.
 module residual_add #(
-    parameter int PE = 2,
-    parameter int BITS = 4
+    parameter int PE = 2,   // Channels in a beat
+    parameter int BITS = 4  // Bits in an activation, which is unsigned
 ) (
-    input  logic                         clk,
-    input  logic                         rst,
+    input  logic                         clk,  // Clock, rising edge
+    input  logic                         rst,  // Synchronous reset, active high
+    // Two streams. Each has activations in raster order, PE channels a beat, with the first channel in the low
+    // bits.
     input  logic [1:0][PE-1:0][BITS-1:0] s_axis_tdata,
     input  logic [1:0]                   s_axis_tvalid,
     output logic [1:0]                   s_axis_tready,
+    // The clipped sums, in the same format.
     output logic [PE-1:0][BITS-1:0]      m_axis_tdata,
     output logic                         m_axis_tvalid,
     input  logic                         m_axis_tready

@@ -1,14 +1,16 @@
-// Gives each beat to every output. Each takes it in its own time, and the slowest sets the pace.
+// Copies each beat to every output. Each output accepts it independently, and the slowest sets the rate.
 module stream_fork #(
-    parameter int PE = 2,
-    parameter int BITS = 4,
-    parameter int OUTPUTS = 2
+    parameter int PE = 2,      // Channels in a beat
+    parameter int BITS = 4,    // Bits in an activation, which is unsigned
+    parameter int OUTPUTS = 2  // Output streams
 ) (
-    input  logic                            clk,
-    input  logic                            rst,
+    input  logic                            clk,  // Clock, rising edge
+    input  logic                            rst,  // Synchronous reset, active high
+    // Activations in raster order, PE channels a beat, with the first channel in the low bits.
     input  logic [PE*BITS-1:0]              s_axis_tdata,
     input  logic                            s_axis_tvalid,
     output logic                            s_axis_tready,
+    // One stream for each output, each with the same beats.
     output logic [OUTPUTS-1:0][PE*BITS-1:0] m_axis_tdata,
     output logic [OUTPUTS-1:0]              m_axis_tvalid,
     input  logic [OUTPUTS-1:0]              m_axis_tready

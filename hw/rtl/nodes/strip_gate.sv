@@ -1,18 +1,21 @@
-// Multiplies the cells of input 0 by the gates of input 1, which has one cell for each strip of rows.
-// The middle level is a gate of one. The reference is models/blocks.py's Gate.
+// Multiplies each cell by its strip's gates, one for each channel, then rounds and clips the product. The middle
+// level, 2 ** (BITS - 1), is a gain of 1. Its Python reference is Gate in models/blocks.py.
 module strip_gate #(
-    parameter int PE = 2,
-    parameter int BITS = 4,
-    parameter int FOLD = 2,
-    parameter int COLUMNS = 4,
-    parameter int ROWS = 5,
-    parameter int STRIP = 2
+    parameter int PE = 2,       // Channels in a beat
+    parameter int BITS = 4,     // Bits in an activation, which is unsigned
+    parameter int FOLD = 2,     // Beats in a cell: its channels over PE
+    parameter int COLUMNS = 4,  // Cells in a row of a tile
+    parameter int ROWS = 5,     // Rows of cells in a tile
+    parameter int STRIP = 2     // Rows in a strip
 ) (
-    input  logic                         clk,
-    input  logic                         rst,
+    input  logic                         clk,  // Clock, rising edge
+    input  logic                         rst,  // Synchronous reset, active high
+    // Stream 0 has activations in raster order, and stream 1 has one cell of gates for each strip. Both have PE
+    // channels a beat, with the first channel in the low bits.
     input  logic [1:0][PE-1:0][BITS-1:0] s_axis_tdata,
     input  logic [1:0]                   s_axis_tvalid,
     output logic [1:0]                   s_axis_tready,
+    // The products, in the format of stream 0.
     output logic [PE-1:0][BITS-1:0]      m_axis_tdata,
     output logic                         m_axis_tvalid,
     input  logic                         m_axis_tready
@@ -24,7 +27,7 @@ module strip_gate #(
     assign s_axis_tready = {2{advance}} & {s_axis_tvalid[0] && starts_strip, s_axis_tvalid[1] || !starts_strip};
     wire take = s_axis_tvalid[0] && s_axis_tready[0];
 
-    // A clock after the handshake, as the ring of gates has many registers to enable.
+    // The work starts a clock after the handshake, because the ring of gates has many registers to enable.
     logic [1:0][PE-1:0][BITS-1:0] operands1;
     logic valid1, fresh1, valid2, valid3, valid4;
 
@@ -32,7 +35,7 @@ module strip_gate #(
         .clk, .rst, .step(take), .starts_cell(), .starts_strip, .ends_strip(), .starts_tile()
     );
 
-    // The gates go round once a cell, with the present one first.
+    // The ring of gates rotates once for each cell. Entry 0 holds the current beat's gates.
     logic [FOLD-1:0][PE-1:0][BITS-1:0] gates2;
     logic [PE-1:0][BITS-1:0] levels2, gated;
     product_t [PE-1:0] low3, high3, products4;
@@ -43,7 +46,7 @@ module strip_gate #(
             {operands1, fresh1, levels2} <= {s_axis_tdata, starts_strip, operands1[0]};
             {valid1, valid2, valid3, valid4} <= {take, valid1, valid2, valid3};
             for (int i = 0; i < PE; i++) begin
-                // With a half, so that the product is rounded.
+                // Adding half of the result's lowest bit rounds the product.
                 low3[i] <= product_t'(levels2[i]) * product_t'(gates2[0][i][LOW-1:0]) + product_t'(2 ** (BITS - 2));
                 high3[i] <= product_t'(levels2[i]) * product_t'(gates2[0][i][BITS-1:LOW]);
                 products4[i] <= low3[i] + (high3[i] << LOW);

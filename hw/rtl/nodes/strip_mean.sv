@@ -1,20 +1,22 @@
-// At the end of each strip of rows, each channel's mean from the top of the tile, rounded down to
-// FRACTION_BITS and clipped to MEAN_BITS. The reference is models/blocks.py's StripMean.
+// At the end of each strip of rows, emits each channel's mean from the top of the tile. Its Python reference is
+// StripMean in models/blocks.py.
 module strip_mean #(
-    parameter int PE = 2,
-    parameter int BITS = 4,
-    parameter int FOLD = 2,
-    parameter int COLUMNS = 4,
-    parameter int ROWS = 5,
-    parameter int STRIP = 2,
-    parameter int FRACTION_BITS = 6,
-    parameter int MEAN_BITS = 8
+    parameter int PE = 2,             // Channels in a beat
+    parameter int BITS = 4,           // Bits in an activation, which is unsigned
+    parameter int FOLD = 2,           // Beats in a cell: its channels over PE
+    parameter int COLUMNS = 4,        // Cells in a row of a tile
+    parameter int ROWS = 5,           // Rows of cells in a tile
+    parameter int STRIP = 2,          // Rows in a strip
+    parameter int FRACTION_BITS = 6,  // Fraction bits in a mean, which is rounded down
+    parameter int MEAN_BITS = 8       // All the bits in a mean; a larger one is clipped
 ) (
-    input  logic                         clk,
-    input  logic                         rst,
+    input  logic                         clk,  // Clock, rising edge
+    input  logic                         rst,  // Synchronous reset, active high
+    // Activations in raster order, PE channels a beat, with the first channel in the low bits.
     input  logic [PE-1:0][BITS-1:0]      s_axis_tdata,
     input  logic                         s_axis_tvalid,
     output logic                         s_axis_tready,
+    // One cell of means for each strip, PE channels a beat, in unsigned fixed point.
     output logic [PE-1:0][MEAN_BITS-1:0] m_axis_tdata,
     output logic                         m_axis_tvalid,
     input  logic                         m_axis_tready
@@ -22,7 +24,7 @@ module strip_mean #(
     localparam int COUNT_BITS = $clog2(ROWS * COLUMNS + 1);
     localparam int SUM_BITS = COUNT_BITS + BITS;
     localparam int QUOTIENT_BITS = BITS + FRACTION_BITS;
-    // A cell, and the beats on their way to it.
+    // The FIFO holds one cell, plus the beats that are on their way to it.
     localparam int PLACES = FOLD + 8;
     typedef logic [PE-1:0][SUM_BITS-1:0] sums_t;
 
@@ -33,7 +35,7 @@ module strip_mean #(
         .clk, .rst, .step(take), .starts_cell, .starts_strip(), .ends_strip, .starts_tile
     );
 
-    // The sums go round once a cell, with the newest first. A name's digit is its stage of the pipeline.
+    // The ring of sums rotates once for each cell, newest first. The digit that ends a name is its pipeline stage.
     logic [PE-1:0][BITS-1:0] levels1;
     logic valid1, starts_cell1, starts_tile1, final1, final2;
     logic [COUNT_BITS-1:0] cells2;
@@ -64,7 +66,7 @@ module strip_mean #(
         .m_axis_tdata({cells, sums}), .m_axis_tvalid(sums_valid), .m_axis_tready(idle)
     );
 
-    // Long division, a bit a clock, of which the first is worth 2 ** (BITS - 1) levels.
+    // Long division finds one quotient bit a clock. The first bit is worth 2 ** (BITS - 1) levels.
     sums_t remainders;
     logic [PE-1:0][SUM_BITS:0] differences;
     logic [PE-1:0][QUOTIENT_BITS-1:0] quotients;
@@ -96,4 +98,9 @@ module strip_mean #(
         .clk, .rst, .s_axis_tdata(means), .s_axis_tvalid(done), .s_axis_tready(exit_ready),
         .m_axis_tdata, .m_axis_tvalid, .m_axis_tready
     );
+
+`ifndef SYNTHESIS
+    finished_never_overflows: assert property (@(posedge clk) disable iff (rst)
+        finished.s_axis_tvalid |-> finished.s_axis_tready);
+`endif
 endmodule

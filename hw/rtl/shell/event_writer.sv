@@ -1,36 +1,42 @@
-// Writes each tile's first `capacity` events to its buffer, and counts them all.
+// Writes each tile's first `capacity` events to its buffer, and counts all its events.
 //
-// Events are sparse, so each is a burst of its own: 16 aligned bytes, which cannot cross 4 KB.
-// A tile is reported only when memory has acknowledged all its events.
+// Events are sparse, so each is a burst of its own: 16 aligned bytes, which cannot cross a 4 KB boundary. A tile is
+// reported only when memory has acknowledged all its events.
 module event_writer #(
-    parameter int AXI_DATA_WIDTH = 64
+    parameter int AXI_DATA_WIDTH = 64  // Bits in a memory beat: 64 or 128
 ) (
-    input  logic        clk,
-    input  logic        rst,
-    input  logic [27:0] capacity,
-    input  logic        stop,      // Start no more writes.
-    output logic        busy,      // A write is unanswered.
-    output logic        error,     // Pulses for an error response.
-    output logic        finished,  // Pulses once a tile, with `found`.
-    output logic [27:0] found,
+    input  logic        clk,       // Clock, rising edge
+    input  logic        rst,       // Synchronous reset, active high
+    input  logic [27:0] capacity,  // Events that an event buffer holds
+    input  logic        stop,      // No more writes may start
+    output logic        busy,      // Memory has yet to answer a write
+    output logic        error,     // Pulses for each error response
+    output logic        finished,  // Pulses once for each tile, with `found`
+    output logic [27:0] found,     // Events in the tile, stored or not
 
+    // The byte address of each tile's event buffer, without its 8 low bits, which are zero.
     input  logic [31:8] s_address_axis_tdata,
     input  logic        s_address_axis_tvalid,
     output logic        s_address_axis_tready,
 
+    // Events, one a beat: the cell's column, its row, then six signed values, 16 bits each from the low end. A beat
+    // with TLAST carries no event and ends the tile.
     input  logic [127:0] s_events_axis_tdata,
     input  logic         s_events_axis_tlast,
     input  logic         s_events_axis_tvalid,
     output logic         s_events_axis_tready,
 
+    // AXI memory port, write address channel: an event's byte address, one burst for each event.
     output logic [              31:0] m_axi_awaddr,
     output logic [               7:0] m_axi_awlen,
     output logic                      m_axi_awvalid,
     input  logic                      m_axi_awready,
+    // AXI memory port, write data channel: the event's 16 bytes.
     output logic [AXI_DATA_WIDTH-1:0] m_axi_wdata,
     output logic                      m_axi_wlast,
     output logic                      m_axi_wvalid,
     input  logic                      m_axi_wready,
+    // AXI memory port, write response channel: anything but OKAY is a fault.
     input  logic [               1:0] m_axi_bresp,
     input  logic                      m_axi_bvalid,
     output logic                      m_axi_bready
@@ -72,7 +78,7 @@ module event_writer #(
     if (s_address_axis_tready) buffer <= s_address_axis_tdata;
     if (take && !s_events_axis_tlast) found <= found + 1'b1;
     if (finished || rst) found <= '0;
-    // A clock late, but no event is taken in the clock after one is sent or a tile is reported.
+    // `full` is a clock late, but no event is taken in the clock after one is sent or a tile is reported.
     full <= found >= capacity;
 
     if (!m_axi_awvalid) place <= {buffer, 4'h0} + found;
@@ -95,4 +101,8 @@ module event_writer #(
       unanswered <= '0;
     end
   end
+
+`ifndef SYNTHESIS
+  full_is_never_stale: assert property (@(posedge clk) disable iff (rst) send || finished |=> !take);
+`endif
 endmodule

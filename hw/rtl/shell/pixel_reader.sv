@@ -1,31 +1,35 @@
-// Reads whole tiles from memory, in bursts that run on from one tile into the next.
+// Reads whole tiles from memory, in bursts that continue from one tile into the next.
 //
-// A burst is requested only when the FIFO has room for it, so RREADY is always high and a stalled
-// core never holds up the memory port. Tiles start on 256-byte boundaries and a burst is at most
-// 256 bytes, so none crosses 4 KB.
+// A burst is requested only when the FIFO has room for it, so RREADY is always high and a stalled core never holds
+// up the memory port. Tiles start on 256-byte boundaries and a burst is at most 256 bytes, so none crosses a 4 KB
+// boundary.
 module pixel_reader #(
-    parameter int TILE_PIXELS = 1024,
-    parameter int LANES = 4,
-    parameter int AXI_DATA_WIDTH = 64
+    parameter int TILE_PIXELS = 1024,  // Pixels in a tile
+    parameter int LANES = 4,           // Pixels in a beat: 1, 2 or 4
+    parameter int AXI_DATA_WIDTH = 64  // Bits in a memory beat: 64 or 128
 ) (
-    input  logic clk,
-    input  logic rst,
-    input  logic stop,   // Request nothing more.
-    output logic busy,   // A burst is unanswered.
-    output logic error,  // Pulses for an error response.
+    input  logic clk,    // Clock, rising edge
+    input  logic rst,    // Synchronous reset, active high
+    input  logic stop,   // No more bursts may be requested
+    output logic busy,   // Memory has yet to finish a burst
+    output logic error,  // Pulses for each error response
 
+    // The byte address of each tile's pixels, without its 8 low bits, which are zero.
     input  logic [31:8] s_address_axis_tdata,
     input  logic        s_address_axis_tvalid,
     output logic        s_address_axis_tready,
 
+    // Raw pixels in raster order: LANES a beat, 16 bits each, with the leftmost in the low bits.
     output logic [LANES*16-1:0] m_pixels_axis_tdata,
     output logic                m_pixels_axis_tvalid,
     input  logic                m_pixels_axis_tready,
 
+    // AXI memory port, read address channel: the byte address of a burst of up to 16 beats.
     output logic [              31:0] m_axi_araddr,
     output logic [               7:0] m_axi_arlen,
     output logic                      m_axi_arvalid,
     input  logic                      m_axi_arready,
+    // AXI memory port, read data channel: 16-bit pixels, little-endian.
     input  logic [AXI_DATA_WIDTH-1:0] m_axi_rdata,
     input  logic [               1:0] m_axi_rresp,
     input  logic                      m_axi_rlast,
@@ -37,7 +41,7 @@ module pixel_reader #(
   localparam int TILE_BEATS = TILE_PIXELS / (AXI_DATA_WIDTH / 16);
   localparam int TILE_BURSTS = (TILE_BEATS + BURST_BEATS - 1) / BURST_BEATS;
   localparam int LEFT_BITS = $clog2(TILE_BURSTS);
-  // Covers the memory's latency, and then some DDR refreshes and other masters' turns.
+  // The FIFO covers the memory's latency, plus some DDR refreshes and other masters' turns.
   localparam int FIFO_BEATS = 512;
   localparam int RESERVED_BITS = $clog2(FIFO_BEATS + 1);
   localparam int UNANSWERED_BITS = RESERVED_BITS - 3;
@@ -72,7 +76,7 @@ module pixel_reader #(
     requested <= request;
     unanswered <= unanswered + UNANSWERED_BITS'(request) - UNANSWERED_BITS'(answered);
     reserved <= reserved + (requested ? RESERVED_BITS'(length) + 1'b1 : '0) - RESERVED_BITS'(released);
-    // Two bursts: the one to request, and one that `reserved` may not count yet.
+    // There must be room for two bursts: the one to request, and one that `reserved` may not count yet.
     has_room <= reserved <= RESERVED_BITS'(FIFO_BEATS - 2 * BURST_BEATS);
     if (rst) begin
       {in_tile, m_axi_arvalid, requested} <= '0;
@@ -126,4 +130,9 @@ module pixel_reader #(
       .m_axis_tvalid(m_pixels_axis_tvalid),
       .m_axis_tready(m_pixels_axis_tready)
   );
+
+`ifndef SYNTHESIS
+  requests_are_two_clocks_apart: assert property (@(posedge clk) disable iff (rst) request |-> !requested);
+  beats_never_overflow: assert property (@(posedge clk) disable iff (rst) beats.s_axis_tvalid |-> beats.s_axis_tready);
+`endif
 endmodule

@@ -1,12 +1,12 @@
-// Resets the data path without cutting a memory transaction short: the Arm side's port is not
-// reset with it, and would hang. First the DMA stops, then memory answers, then comes the reset.
+// Resets the data path without cutting a memory transaction short, which would hang the Arm core's port, as that is
+// not reset with it. The DMA stops first, and the reset starts once memory has answered.
 module reset_sequencer (
-    input  logic clk,
-    input  logic rst,
-    input  logic request,
-    input  logic memory_busy,
-    output logic stop,
-    output logic core_rst
+    input  logic clk,          // Clock, rising edge
+    input  logic rst,          // Synchronous reset, active high
+    input  logic request,      // Pulses to start a reset
+    input  logic memory_busy,  // Memory has yet to answer a read or a write
+    output logic stop,         // The DMA may start no more bursts
+    output logic core_rst      // Synchronous reset of the data path, active high
 );
   // The core needs 16 clocks of reset, and gets 32.
   logic [4:0] clocks;

@@ -1,46 +1,47 @@
-// The register map of docs/registers.md. A write that could corrupt a tile or stray outside a
-// buffer has no effect but to set `refused`.
+// Implements the register map of docs/registers.md. A write that could corrupt a tile or reach outside a buffer
+// only sets WRITE_REFUSED in STATUS.
 module shell_registers #(
-    parameter int TILE_WIDTH = 32,
-    parameter int TILE_HEIGHT = 32,
-    parameter int CYCLES_PER_PIXEL = 1,
-    parameter int QUEUE_DEPTH = 16,
-    parameter logic [255:0] BUNDLE_HASH = '0
+    parameter int TILE_WIDTH = 32,            // Pixels in a row of a tile
+    parameter int TILE_HEIGHT = 32,           // Rows in a tile
+    parameter int CYCLES_PER_PIXEL = 1,       // Estimated clocks a pixel, for the PACE register
+    parameter int QUEUE_DEPTH = 16,           // The most tiles that may be queued
+    parameter logic [255:0] BUNDLE_HASH = '0  // The bundle's SHA-256, for the HASH registers
 ) (
-    input logic clk,
-    input logic rst,
-    input logic core_rst,
+    input logic clk,       // Clock, rising edge
+    input logic rst,       // Synchronous reset, active high
+    input logic core_rst,  // Empties the queue and clears the faults, but keeps the settings
 
-    input  logic        write,
-    input  logic [11:0] write_address,
-    input  logic [31:0] write_data,
-    input  logic        write_whole,
-    input  logic        read,
-    input  logic [11:0] read_address,
-    output logic [31:0] read_data,
+    input  logic        write,          // Pulses for one clock to write a register
+    input  logic [11:0] write_address,  // Its byte offset
+    input  logic [31:0] write_data,     // The value to write
+    input  logic        write_whole,    // All four byte strobes are set
+    input  logic        read,           // Pulses for one clock to read a register
+    input  logic [11:0] read_address,   // Its byte offset
+    output logic [31:0] read_data,      // Its value, in the same clock
 
-    output logic        reset_request,
-    output logic [15:0] threshold,
-    output logic [15:0] valid_width,
-    output logic [15:0] valid_height,
-    output logic [27:0] capacity,
-    output logic [31:0] cycles,
+    output logic        reset_request,  // Pulses when RESET is written
+    output logic [15:0] threshold,      // The least logit that makes an event, signed
+    output logic [15:0] valid_width,    // Pixels, from the left, that hold the frame
+    output logic [15:0] valid_height,   // Rows, from the top, that hold the frame
+    output logic [27:0] capacity,       // Events that an event buffer holds
+    output logic [31:0] cycles,         // Clocks since `rst`, modulo 2 ** 32
 
-    output logic        submit,
-    output logic [31:8] pixel_address,
-    output logic [31:8] event_address,
+    output logic        submit,         // Pulses to queue a tile, with the two addresses
+    output logic [31:8] pixel_address,  // The byte address of its pixels, without the 8 low bits
+    output logic [31:8] event_address,  // The byte address of its event buffer, likewise
 
+    // Finished tiles, oldest first: the number of events found, and the value of `cycles` at the tile's end.
     input  logic [27:0] s_result_found,
     input  logic [31:0] s_result_cycle,
     input  logic        s_result_axis_tvalid,
     output logic        s_result_axis_tready,
 
-    input logic resetting,
-    input logic read_error,
-    input logic write_error,
-    input logic reading,
-    input logic writing,
-    input logic pixels_waiting
+    input logic resetting,      // A reset is under way
+    input logic read_error,     // Pulses when a memory read gets an error response
+    input logic write_error,    // Pulses when a memory write gets an error response
+    input logic reading,        // Memory has yet to answer a read
+    input logic writing,        // Memory has yet to answer a write
+    input logic pixels_waiting  // Pixels are on offer to the core
 );
   localparam logic [11:0] IDENTITY = 12'h00;
   localparam logic [11:0] TILE_SIZE = 12'h04;

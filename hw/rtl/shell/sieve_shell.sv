@@ -1,45 +1,55 @@
-// Registers, a queue of tiles, and the DMA that feeds a core its pixels and stores its events.
+// Surrounds a core with its registers, a queue of tiles, and the DMA that reads its pixels and writes its events.
+// docs/registers.md describes how it is driven.
 module sieve_shell #(
-    parameter int TILE_WIDTH = 32,
-    parameter int TILE_HEIGHT = 32,
-    parameter int LANES = 4,
-    parameter int AXI_DATA_WIDTH = 64,
-    parameter int CYCLES_PER_PIXEL = 1,
-    parameter logic [255:0] BUNDLE_HASH = '0
+    parameter int TILE_WIDTH = 32,            // Pixels in a row of a tile
+    parameter int TILE_HEIGHT = 32,           // Rows in a tile
+    parameter int LANES = 4,                  // Pixels in a beat: 1, 2 or 4
+    parameter int AXI_DATA_WIDTH = 64,        // Bits in a memory beat: 64 or 128
+    parameter int CYCLES_PER_PIXEL = 1,       // Estimated clocks a pixel, for the PACE register
+    parameter logic [255:0] BUNDLE_HASH = '0  // The bundle's SHA-256, for the HASH registers
 ) (
-    input logic clk,
-    input logic rst,
+    input logic clk,  // Clock, rising edge
+    input logic rst,  // Synchronous reset, active high
 
-    output logic                core_rst,
-    output logic [        15:0] threshold,
-    output logic [        15:0] valid_width,
-    output logic [        15:0] valid_height,
+    output logic                core_rst,      // The core's synchronous reset, active high
+    output logic [        15:0] threshold,     // The least logit that makes an event, signed
+    output logic [        15:0] valid_width,   // Pixels, from the left, that hold the frame
+    output logic [        15:0] valid_height,  // Rows, from the top, that hold the frame
+    // Raw pixels in raster order: LANES a beat, 16 bits each, with the leftmost in the low bits.
     output logic [LANES*16-1:0] m_pixels_axis_tdata,
     output logic                m_pixels_axis_tvalid,
     input  logic                m_pixels_axis_tready,
+    // Events, one a beat: the cell's column, its row, then six signed values, 16 bits each from the low end. A beat
+    // with TLAST carries no event and ends the tile.
     input  logic [       127:0] s_events_axis_tdata,
     input  logic                s_events_axis_tlast,
     input  logic                s_events_axis_tvalid,
     output logic                s_events_axis_tready,
 
+    // AXI4-Lite, write address channel: a register's byte offset.
     input  logic [11:0] s_axil_awaddr,
     input  logic        s_axil_awvalid,
     output logic        s_axil_awready,
+    // AXI4-Lite, write data channel: its 32-bit value.
     input  logic [31:0] s_axil_wdata,
     input  logic [ 3:0] s_axil_wstrb,
     input  logic        s_axil_wvalid,
     output logic        s_axil_wready,
+    // AXI4-Lite, write response channel: always OKAY.
     output logic [ 1:0] s_axil_bresp,
     output logic        s_axil_bvalid,
     input  logic        s_axil_bready,
+    // AXI4-Lite, read address channel: a register's byte offset.
     input  logic [11:0] s_axil_araddr,
     input  logic        s_axil_arvalid,
     output logic        s_axil_arready,
+    // AXI4-Lite, read data channel: its 32-bit value.
     output logic [31:0] s_axil_rdata,
     output logic [ 1:0] s_axil_rresp,
     output logic        s_axil_rvalid,
     input  logic        s_axil_rready,
 
+    // AXI memory port, write address channel: an event's byte address, one burst for each event.
     output logic [                 0:0] m_axi_awid,
     output logic [                31:0] m_axi_awaddr,
     output logic [                 7:0] m_axi_awlen,
@@ -49,15 +59,18 @@ module sieve_shell #(
     output logic [                 2:0] m_axi_awprot,
     output logic                        m_axi_awvalid,
     input  logic                        m_axi_awready,
+    // AXI memory port, write data channel: the event's 16 bytes.
     output logic [  AXI_DATA_WIDTH-1:0] m_axi_wdata,
     output logic [AXI_DATA_WIDTH/8-1:0] m_axi_wstrb,
     output logic                        m_axi_wlast,
     output logic                        m_axi_wvalid,
     input  logic                        m_axi_wready,
+    // AXI memory port, write response channel: anything but OKAY is a fault.
     input  logic [                 0:0] m_axi_bid,
     input  logic [                 1:0] m_axi_bresp,
     input  logic                        m_axi_bvalid,
     output logic                        m_axi_bready,
+    // AXI memory port, read address channel: the byte address of a burst of up to 16 beats.
     output logic [                 0:0] m_axi_arid,
     output logic [                31:0] m_axi_araddr,
     output logic [                 7:0] m_axi_arlen,
@@ -67,6 +80,7 @@ module sieve_shell #(
     output logic [                 2:0] m_axi_arprot,
     output logic                        m_axi_arvalid,
     input  logic                        m_axi_arready,
+    // AXI memory port, read data channel: 16-bit pixels, little-endian.
     input  logic [                 0:0] m_axi_rid,
     input  logic [  AXI_DATA_WIDTH-1:0] m_axi_rdata,
     input  logic [                 1:0] m_axi_rresp,
@@ -77,12 +91,12 @@ module sieve_shell #(
   // The registers refuse a tile beyond this many, so none of the three queues can overflow.
   localparam int QUEUE_DEPTH = 16;
 
-  // One ID, so answers come in order. Full-width INCR bursts to normal, uncached memory.
+  // There is one ID, so responses come in order. Bursts are full-width INCR, to normal, uncached memory.
   assign {m_axi_awid, m_axi_arid} = '0;
   assign {m_axi_awsize, m_axi_arsize} = {2{3'($clog2(AXI_DATA_WIDTH / 8))}};
   assign {m_axi_awburst, m_axi_arburst} = {2{2'b01}};
   assign m_axi_arcache = 4'b0011;
-  // Not bufferable, so that the answer comes from memory itself and a reported tile can be read.
+  // Writes are not bufferable, so that the response comes from memory itself and a reported tile can be read.
   assign m_axi_awcache = 4'b0010;
   assign {m_axi_awprot, m_axi_arprot} = '0;
   assign m_axi_wstrb = '1;
@@ -190,4 +204,13 @@ module sieve_shell #(
       .s_address_axis_tready(target_ready),
       .*
   );
+
+`ifndef SYNTHESIS
+  sources_never_overflow: assert property (@(posedge clk) disable iff (core_rst)
+      sources.s_axis_tvalid |-> sources.s_axis_tready);
+  targets_never_overflow: assert property (@(posedge clk) disable iff (core_rst)
+      targets.s_axis_tvalid |-> targets.s_axis_tready);
+  results_never_overflow: assert property (@(posedge clk) disable iff (core_rst)
+      results.s_axis_tvalid |-> results.s_axis_tready);
+`endif
 endmodule

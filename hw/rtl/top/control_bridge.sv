@@ -1,28 +1,32 @@
-// From the Arm core's AXI3 or AXI4 master port to 32-bit AXI4-Lite, one beat at a time.
-// IDs are reflected and bursts are split. A beat wider than 32 bits or a wrapping
-// burst, neither of which a 32-bit access to device memory makes, touches no register and gets SLVERR.
+// Bridges the Arm core's AXI3 or AXI4 master port to 32-bit AXI4-Lite, one beat at a time. It reflects IDs and
+// splits bursts. A beat wider than 32 bits or a wrapping burst touches no register and gets SLVERR; a 32-bit access
+// to device memory makes neither.
 module control_bridge #(
     parameter int ID_WIDTH   = 12,
-    parameter int DATA_WIDTH = 32
+    parameter int DATA_WIDTH = 32  // Bits in its beats: 32 or 128
 ) (
-    input logic clk,
-    input logic rst,
+    input logic clk,  // Clock, rising edge
+    input logic rst,  // Synchronous reset, active high
 
+    // AXI from the Arm core, write address channel: the byte offset of a burst's first register.
     input  logic [    ID_WIDTH-1:0] s_axi_awid,
     input  logic [            11:0] s_axi_awaddr,
     input  logic [             2:0] s_axi_awsize,
     input  logic [             1:0] s_axi_awburst,
     input  logic                    s_axi_awvalid,
     output logic                    s_axi_awready,
+    // AXI from the Arm core, write data channel: 32 bits, in the lane that the strobes mark.
     input  logic [  DATA_WIDTH-1:0] s_axi_wdata,
     input  logic [DATA_WIDTH/8-1:0] s_axi_wstrb,
     input  logic                    s_axi_wlast,
     input  logic                    s_axi_wvalid,
     output logic                    s_axi_wready,
+    // AXI from the Arm core, write response channel: one for each burst, with its ID.
     output logic [    ID_WIDTH-1:0] s_axi_bid,
     output logic [             1:0] s_axi_bresp,
     output logic                    s_axi_bvalid,
     input  logic                    s_axi_bready,
+    // AXI from the Arm core, read address channel: the byte offset of a burst's first register.
     input  logic [    ID_WIDTH-1:0] s_axi_arid,
     input  logic [            11:0] s_axi_araddr,
     input  logic [             7:0] s_axi_arlen,
@@ -30,6 +34,7 @@ module control_bridge #(
     input  logic [             1:0] s_axi_arburst,
     input  logic                    s_axi_arvalid,
     output logic                    s_axi_arready,
+    // AXI from the Arm core, read data channel: the 32-bit value, repeated in every lane.
     output logic [    ID_WIDTH-1:0] s_axi_rid,
     output logic [  DATA_WIDTH-1:0] s_axi_rdata,
     output logic [             1:0] s_axi_rresp,
@@ -37,19 +42,24 @@ module control_bridge #(
     output logic                    s_axi_rvalid,
     input  logic                    s_axi_rready,
 
+    // AXI4-Lite, write address channel: a register's byte offset, a multiple of 4.
     output logic [11:0] m_axil_awaddr,
     output logic        m_axil_awvalid,
     input  logic        m_axil_awready,
+    // AXI4-Lite, write data channel: its 32-bit value.
     output logic [31:0] m_axil_wdata,
     output logic [ 3:0] m_axil_wstrb,
     output logic        m_axil_wvalid,
     input  logic        m_axil_wready,
+    // AXI4-Lite, write response channel: passed back to the Arm core.
     input  logic [ 1:0] m_axil_bresp,
     input  logic        m_axil_bvalid,
     output logic        m_axil_bready,
+    // AXI4-Lite, read address channel: a register's byte offset, a multiple of 4.
     output logic [11:0] m_axil_araddr,
     output logic        m_axil_arvalid,
     input  logic        m_axil_arready,
+    // AXI4-Lite, read data channel: its 32-bit value.
     input  logic [31:0] m_axil_rdata,
     input  logic [ 1:0] m_axil_rresp,
     input  logic        m_axil_rvalid,

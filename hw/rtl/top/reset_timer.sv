@@ -1,8 +1,8 @@
-// Holds `rst` from configuration, and while the asynchronous `hold` is high, until 32 clocks later.
+// Asserts `rst` from configuration and while `hold` is high, and for 32 clocks afterwards.
 module reset_timer (
-    input  logic clk,
-    input  logic hold,
-    output logic rst
+    input  logic clk,   // Clock, rising edge
+    input  logic hold,  // Requests a reset; it may be asynchronous
+    output logic rst    // Synchronous reset, active high
 );
   // Configuration gives these their first values: there is no other reset to do it.
   /* verilator lint_off PROCASSINIT */

@@ -1,29 +1,33 @@
-// All that lies outside the processing system, on either family. Every signal to or from it has a register
-// of its own, free to be placed beside it.
+// Holds everything outside the processing system, for both Zynq families. Every signal to or from the processing
+// system has a register of its own, which can be placed beside it.
 module sieve_fabric
   import sieve_config_pkg::AXI_DATA_WIDTH;
 #(
     parameter int ID_WIDTH      = 12,
-    parameter int CONTROL_WIDTH = 32
+    parameter int CONTROL_WIDTH = 32  // Bits in its beats: 32 or 128
 ) (
-    input logic clk,
-    input logic hold,
+    input logic clk,   // Clock, rising edge
+    input logic hold,  // Requests a reset; it may be asynchronous
 
+    // AXI from the Arm core, write address channel: the byte offset of a burst's first register.
     input  logic         [ID_WIDTH-1:0] s_axi_awid,
     input  logic                 [11:0] s_axi_awaddr,
     input  logic                  [2:0] s_axi_awsize,
     input  logic                  [1:0] s_axi_awburst,
     input  logic                        s_axi_awvalid,
     output logic                        s_axi_awready,
+    // AXI from the Arm core, write data channel: 32 bits, in the lane that the strobes mark.
     input  logic    [CONTROL_WIDTH-1:0] s_axi_wdata,
     input  logic  [CONTROL_WIDTH/8-1:0] s_axi_wstrb,
     input  logic                        s_axi_wlast,
     input  logic                        s_axi_wvalid,
     output logic                        s_axi_wready,
+    // AXI from the Arm core, write response channel: one for each burst, with its ID.
     output logic         [ID_WIDTH-1:0] s_axi_bid,
     output logic                  [1:0] s_axi_bresp,
     output logic                        s_axi_bvalid,
     input  logic                        s_axi_bready,
+    // AXI from the Arm core, read address channel: the byte offset of a burst's first register.
     input  logic         [ID_WIDTH-1:0] s_axi_arid,
     input  logic                 [11:0] s_axi_araddr,
     input  logic                  [7:0] s_axi_arlen,
@@ -31,6 +35,7 @@ module sieve_fabric
     input  logic                  [1:0] s_axi_arburst,
     input  logic                        s_axi_arvalid,
     output logic                        s_axi_arready,
+    // AXI from the Arm core, read data channel: the 32-bit value, repeated in every lane.
     output logic         [ID_WIDTH-1:0] s_axi_rid,
     output logic    [CONTROL_WIDTH-1:0] s_axi_rdata,
     output logic                  [1:0] s_axi_rresp,
@@ -38,6 +43,7 @@ module sieve_fabric
     output logic                        s_axi_rvalid,
     input  logic                        s_axi_rready,
 
+    // AXI memory port, write address channel: an event's byte address, one burst for each event.
     output logic                 [31:0] m_axi_awaddr,
     output logic                  [7:0] m_axi_awlen,
     output logic                  [2:0] m_axi_awsize,
@@ -46,14 +52,17 @@ module sieve_fabric
     output logic                  [2:0] m_axi_awprot,
     output logic                        m_axi_awvalid,
     input  logic                        m_axi_awready,
+    // AXI memory port, write data channel: the event's 16 bytes.
     output logic   [AXI_DATA_WIDTH-1:0] m_axi_wdata,
     output logic [AXI_DATA_WIDTH/8-1:0] m_axi_wstrb,
     output logic                        m_axi_wlast,
     output logic                        m_axi_wvalid,
     input  logic                        m_axi_wready,
+    // AXI memory port, write response channel: anything but OKAY is a fault.
     input  logic                  [1:0] m_axi_bresp,
     input  logic                        m_axi_bvalid,
     output logic                        m_axi_bready,
+    // AXI memory port, read address channel: the byte address of a burst of up to 16 beats.
     output logic                 [31:0] m_axi_araddr,
     output logic                  [7:0] m_axi_arlen,
     output logic                  [2:0] m_axi_arsize,
@@ -62,6 +71,7 @@ module sieve_fabric
     output logic                  [2:0] m_axi_arprot,
     output logic                        m_axi_arvalid,
     input  logic                        m_axi_arready,
+    // AXI memory port, read data channel: 16-bit pixels, little-endian.
     input  logic   [AXI_DATA_WIDTH-1:0] m_axi_rdata,
     input  logic                  [1:0] m_axi_rresp,
     input  logic                        m_axi_rlast,

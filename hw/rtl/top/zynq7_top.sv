@@ -1,4 +1,5 @@
-// The top level for Zynq-7000 (UG585): registers on M_AXI_GP0, frames through S_AXI_HP0, both AXI3.
+// This is the top level for Zynq-7000 (UG585). The registers are on M_AXI_GP0, and frames pass through S_AXI_HP0.
+// Both ports are AXI3.
 // It has no pins: the boot loader sets up the processing system, and the driver sets FCLK0's rate.
 module zynq7_top;
   import sieve_config_pkg::AXI_DATA_WIDTH;

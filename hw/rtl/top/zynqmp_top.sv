@@ -1,5 +1,5 @@
-// The top level for Zynq UltraScale+ (UG1085): registers on M_AXI_HPM0_FPD, which the PS8 primitive
-// calls MAXIGP0, and frames through S_AXI_HP0_FPD, which it calls SAXIGP2. It has no pins.
+// This is the top level for Zynq UltraScale+ (UG1085). The registers are on M_AXI_HPM0_FPD, which the PS8 primitive
+// calls MAXIGP0, and frames pass through S_AXI_HP0_FPD, which it calls SAXIGP2. It has no pins.
 module zynqmp_top;
   import sieve_config_pkg::AXI_DATA_WIDTH;
 

@@ -1,4 +1,4 @@
-// The fixed blocks of the matrix nodes side by side, so that one simulator serves all their benches.
+// The fixed blocks of the matrix nodes stand side by side, so that one simulator serves all their benches.
 module node_blocks (
     input logic clk,
     input logic rst,

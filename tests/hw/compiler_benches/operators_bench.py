@@ -1,4 +1,4 @@
-"""operators.sv against the modules of models/blocks.py, which training uses."""
+"""Checks operators.sv against the modules of models/blocks.py, which training uses."""
 
 import cocotb
 import torch

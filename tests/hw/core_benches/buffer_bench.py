@@ -1,4 +1,4 @@
-"""stream_fifo.sv and stream_register.sv."""
+"""Checks the order, depth and rate of stream_fifo.sv and stream_register.sv."""
 
 import os
 

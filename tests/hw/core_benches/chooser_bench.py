@@ -1,4 +1,4 @@
-"""class_chooser.sv against host/inference/reference/picker.py."""
+"""Checks class_chooser.sv against host/inference/reference/picker.py."""
 
 import json
 import os

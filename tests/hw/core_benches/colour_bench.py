@@ -1,4 +1,4 @@
-"""colour_splitter.sv against host/inference/reference/colour.py."""
+"""Checks colour_splitter.sv against host/inference/reference/colour.py."""
 
 import cocotb
 import numpy as np

@@ -1,4 +1,4 @@
-"""conditioner.sv against host/inference/reference/conditioner.py."""
+"""Checks conditioner.sv against host/inference/reference/conditioner.py."""
 
 import os
 

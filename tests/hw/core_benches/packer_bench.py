@@ -1,4 +1,4 @@
-"""block_packer.sv against host/inference/reference/blocks.py."""
+"""Checks block_packer.sv against host/inference/reference/blocks.py."""
 
 import cocotb
 import numpy as np

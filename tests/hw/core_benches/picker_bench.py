@@ -1,4 +1,4 @@
-"""peak_picker.sv or cell_picker.sv against host/inference/reference/picker.py."""
+"""Checks peak_picker.sv or cell_picker.sv against host/inference/reference/picker.py."""
 
 from itertools import repeat
 
