@@ -1,6 +1,6 @@
-"""The nodes between layers, which FINN has only in HLS. Importing this registers them.
+"""Defines the nodes between layers, which FINN has only in HLS. Importing this module registers them.
 
-Each wraps a fixed module of `rtl/nodes/`, and takes and gives cells in raster order, PE channels a beat.
+Each wraps a fixed module of `rtl/nodes/`. Its streams carry cells in raster order, PE channels a beat.
 """
 
 from math import ceil, prod
@@ -18,12 +18,15 @@ from ..rendering import render
 from .nodes import RTL_DOMAIN, generated_file, rtl_files
 
 LEVEL_TYPE = DataType[f"UINT{ACTIVATION_BITS}"]
-#: More clocks than a beat takes to cross any of these nodes.
+#: A beat crosses any of these nodes in fewer clocks than this.
 PIPELINE_CLOCKS = 8
 
 
 class Operator(RTLBackend):
-    """`grid` is the rows and columns of the first input. `channels` has an entry for each input."""
+    """An operator is a FINN node that wraps the RTL module named by `module`.
+
+    The attribute `grid` holds the first input's rows and columns, and `channels` has an entry for each input.
+    """
 
     module: str
     #: The modules that it instantiates, as paths under `rtl/`.
@@ -57,7 +60,7 @@ class Operator(RTLBackend):
 
     @property
     def outputs(self) -> int:
-        """The channels of a result."""
+        """The number of channels in each output."""
         return self.channels[0]
 
     @property
@@ -70,11 +73,11 @@ class Operator(RTLBackend):
 
     @property
     def look_ahead(self) -> int:
-        """The most cells that it takes, beyond a result's own place in the tile, before giving that."""
+        """The most input cells that the node reads beyond an output's position before it emits the output."""
         return 0
 
     def latency(self, pe: int) -> int:
-        """The clocks from a cell's last input to the end of its result."""
+        """Return the clocks from a cell's last input beat to its last output beat."""
         return PIPELINE_CLOCKS + self.outputs // pe
 
     def get_input_datatype(self, ind: int = 0) -> BaseDataType:
@@ -160,7 +163,7 @@ class Concat_rtl(Operator):
 
 
 class MaxPool_rtl(Operator):
-    """Of 2 × 2 cells. It gives nothing for one row, and a result for every other cell of the next."""
+    """Pools 2 × 2 cells. It emits nothing during one row, and a result for every other cell of the next."""
 
     module, parts = "max_pool", ("stream_register", "stream_fifo", "nodes/lap_counter")
 
@@ -177,7 +180,7 @@ class MaxPool_rtl(Operator):
 
 
 class _StripOperator(Operator):
-    """`rows` is the height of a strip."""
+    """These operators work on horizontal strips of a tile, whose height is the attribute `rows`."""
 
     parts: tuple[str, ...] = ("stream_register", "nodes/lap_counter", "nodes/strip_position")
 
@@ -221,7 +224,8 @@ class Gate_rtl(_StripOperator):
         return 1, *(self.grid, self._strip_grid)[ind], self.channels[ind]
 
 
-#: By the type of the exported node that each stands for. A fork stands for a tensor with several readers.
+#: The key is the type of the exported node that an operator replaces. A fork replaces no node: it is
+#: inserted wherever a tensor has several readers.
 OPERATORS = {
     operator.__name__.removesuffix("_rtl"): operator
     for operator in (Fork_rtl, ResidualAdd_rtl, Concat_rtl, MaxPool_rtl, StripMean_rtl, Gate_rtl)
