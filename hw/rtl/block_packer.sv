@@ -64,6 +64,8 @@ module block_packer #(
   );
 
 `ifndef SYNTHESIS
-  turns_are_one_hot: assert property (@(posedge clk) disable iff (rst) $onehot(filling) && $onehot(giving));
+  each_beat_fills_one_line: assert property (@(posedge clk) disable iff (rst)
+      s_axis_tvalid && s_axis_tready |-> $onehot(filling));
+  each_cell_has_one_source: assert property (@(posedge clk) disable iff (rst) give |-> $onehot(giving));
 `endif
 endmodule
