@@ -18,7 +18,7 @@ def patched_copy(library: Path, copy: Path) -> Path:
     The patches are applied in the order of their names. One that does not apply raises a SkySieveError.
     """
     shutil.copytree(library, copy)
-    command = [conda_tool("patch"), *PATCH_OPTIONS]
+    command = [str(conda_tool("patch")), *PATCH_OPTIONS]
     for patch in sorted(PATCHES.glob("*.patch")):
         done = subprocess.run(
             [*command, "--input", patch],
