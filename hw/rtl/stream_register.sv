@@ -1,27 +1,29 @@
-// A skid buffer: a beat a clock, with no combinational path between its two sides.
+// Passes a stream through a skid buffer, at up to one beat a clock. No combinational path joins its two sides.
 module stream_register #(
-    parameter int WIDTH = 8
+    parameter int WIDTH = 8  // Bits in a beat
 ) (
-    input  logic             clk,
-    input  logic             rst,
-    input  logic [WIDTH-1:0] s_data,
-    input  logic             s_valid,
-    output logic             s_ready,
-    output logic [WIDTH-1:0] m_data,
-    output logic             m_valid,
-    input  logic             m_ready
+    input  logic             clk,  // Clock, rising edge
+    input  logic             rst,  // Synchronous reset, active high
+    // The beats that enter, in any format.
+    input  logic [WIDTH-1:0] s_axis_tdata,
+    input  logic             s_axis_tvalid,
+    output logic             s_axis_tready,
+    // The same beats, in the same order.
+    output logic [WIDTH-1:0] m_axis_tdata,
+    output logic             m_axis_tvalid,
+    input  logic             m_axis_tready
 );
   logic [WIDTH-1:0] parked;
-  wire advance = m_ready || !m_valid;
+  wire advance = m_axis_tready || !m_axis_tvalid;
 
   always_ff @(posedge clk) begin
-    if (s_ready) parked <= s_data;
-    if (advance) m_data <= s_ready ? s_data : parked;
-    if (advance) m_valid <= s_valid || !s_ready;
-    s_ready <= advance || (s_ready && !s_valid);
+    if (s_axis_tready) parked <= s_axis_tdata;
+    if (advance) m_axis_tdata <= s_axis_tready ? s_axis_tdata : parked;
+    if (advance) m_axis_tvalid <= s_axis_tvalid || !s_axis_tready;
+    s_axis_tready <= advance || (s_axis_tready && !s_axis_tvalid);
     if (rst) begin
-      m_valid <= 1'b0;
-      s_ready <= 1'b1;
+      m_axis_tvalid <= 1'b0;
+      s_axis_tready <= 1'b1;
     end
   end
 endmodule

@@ -1,28 +1,33 @@
-// Tracks each column's level and each segment's noise down a tile, and gives them at the end of each strip.
-// Its state goes round in FIFOs, so a row too short for the pipeline stalls it and is still right.
+// Tracks each column's sky level and each segment's noise down a tile, and emits them during the last row of each
+// strip. Its state recirculates through FIFOs, so a row that is shorter than the pipeline causes stalls but no
+// errors.
 module column_tracker
   import conditioner_pkg::*;
   import sieve_config_pkg::FIRST_LOG_SPREAD;
   import sieve_config_pkg::SEGMENT;
 #(
-    parameter int WIDTH = 64,
-    parameter int HEIGHT = 32,
-    parameter int LANES = 4,
-    parameter int LOOK_AHEAD = 32,
-    parameter int STRIP = 8,
-    parameter int SLOWNESS = 5
+    parameter int WIDTH = 64,       // Pixels in a row of a tile
+    parameter int HEIGHT = 32,      // Rows in a tile
+    parameter int LANES = 4,        // Pixels in a beat: 1, 2 or 4
+    parameter int LOOK_AHEAD = 32,  // Rows in a tile's first strip
+    parameter int STRIP = 8,        // Rows in each later strip
+    parameter int SLOWNESS = 5      // A tracker's last stage; later stages take shorter steps
 ) (
-    input  logic                               clk,
-    input  logic                               rst,
-    input  logic   [LANES-1:0][          15:0] s_data,
+    input  logic                               clk,  // Clock, rising edge
+    input  logic                               rst,  // Synchronous reset, active high
+    // Raw pixels in raster order: LANES a beat, 16 bits each, with the leftmost in the low bits. `s_row_level` is
+    // their row's coarse level, in eighths of a count. `s_last_column` tells the source that the next beat ends a
+    // row.
+    input  logic   [LANES-1:0][          15:0] s_axis_tdata,
     input  logic   [     18:0]                 s_row_level,
-    input  logic                               s_valid,
-    output logic                               s_ready,
+    input  logic                               s_axis_tvalid,
+    output logic                               s_axis_tready,
     output logic                               s_last_column,
+    // One row of beats for each strip: signed column levels, in eighths of a count, and their segment's noise.
     output logic   [LANES-1:0][LEVEL_BITS-1:0] m_levels,
     output noise_t                             m_noise,
-    output logic                               m_valid,
-    input  logic                               m_ready
+    output logic                               m_axis_tvalid,
+    input  logic                               m_axis_tready
 );
   localparam int BEATS = WIDTH / LANES;
   localparam int STATE_BITS = LEVEL_BITS + LEVEL_FRACTION;
@@ -46,17 +51,17 @@ module column_tracker
   logic [LANES-1:0][STATE_BITS-1:0] stored_levels;
   segment_t stored_segment, next_segment;
 
-  wire advance = m_ready;
+  wire advance = m_axis_tready;
   wire ends_segment = &column[$clog2(SEGMENT/LANES)-1:0];
-  assign s_ready = advance && (first_row || (levels_valid && segment_valid));
-  wire take = s_valid && s_ready;
+  assign s_axis_tready = advance && (first_row || (levels_valid && segment_valid));
+  wire take = s_axis_tvalid && s_axis_tready;
 
   raster_position #(.COLUMNS(BEATS), .ROWS(HEIGHT), .FIRST_STRIP(LOOK_AHEAD), .STRIP(STRIP)) position (
       .clk, .rst, .step(take), .column, .row(), .last_column(s_last_column), .first_row, .last_row,
       .starts_strip(), .ends_strip
   );
 
-  // A name's digit is its stage of the pipeline.
+  // The digit that ends a name is its pipeline stage.
   beat_t beat1, beat2, beat3, beat4;
   segment_t segment1, segment2, segment3, segment4;
   logic [LANES-1:0][STATE_BITS-1:0] level1, level2, level3, level4;
@@ -89,7 +94,7 @@ module column_tracker
 
     always_ff @(posedge clk)
       if (advance) begin
-        value1[lane] <= 20'({s_data[lane], 3'b000}) - 20'(s_row_level);
+        value1[lane] <= 20'({s_axis_tdata[lane], 3'b000}) - 20'(s_row_level);
         error2[lane] <= EXCESS_BITS'($signed(value1[lane]))
             - EXCESS_BITS'($signed(level1[lane][STATE_BITS-1:LEVEL_FRACTION]));
         is_sky3[lane] <= error <= $signed(EXCESS_BITS'(segment2.reach));
@@ -102,7 +107,7 @@ module column_tracker
   end
 
   wire leaves = advance && beat4.valid;
-  assign m_valid = beat4.valid && beat4.ends_strip;
+  assign m_axis_tvalid = beat4.valid && beat4.ends_strip;
   assign m_noise = '{log: segment4.log_spread[OCTAVE_BITS+3-:8], spread: segment4.spread};
 
   logic [5:0] near_so_far, inside_so_far, low_so_far, near, inside_spread, low;
@@ -130,13 +135,20 @@ module column_tracker
       .spread(ended.spread), .age(ended.age), .stage(ended.stage), .next(next_segment), .done(next_segment_valid)
   );
 
-  // Each holds one row's state, so neither can fill.
+  // Each FIFO holds one row's state, so neither can overflow.
   stream_fifo #(.WIDTH(LANES * STATE_BITS), .DEPTH(BEATS)) levels (
-      .clk, .rst, .s_data(level4), .s_valid(leaves && !beat4.last_row), .s_ready(),
-      .m_data(stored_levels), .m_valid(levels_valid), .m_ready(take && !first_row)
+      .clk, .rst, .s_axis_tdata(level4), .s_axis_tvalid(leaves && !beat4.last_row), .s_axis_tready(),
+      .m_axis_tdata(stored_levels), .m_axis_tvalid(levels_valid), .m_axis_tready(take && !first_row)
   );
   stream_fifo #(.WIDTH($bits(segment_t)), .DEPTH(WIDTH / SEGMENT)) segments (
-      .clk, .rst, .s_data(next_segment), .s_valid(next_segment_valid), .s_ready(),
-      .m_data(stored_segment), .m_valid(segment_valid), .m_ready(take && !first_row && ends_segment)
+      .clk, .rst, .s_axis_tdata(next_segment), .s_axis_tvalid(next_segment_valid), .s_axis_tready(),
+      .m_axis_tdata(stored_segment), .m_axis_tvalid(segment_valid), .m_axis_tready(take && !first_row && ends_segment)
   );
+
+`ifndef SYNTHESIS
+  levels_never_overflow: assert property (@(posedge clk) disable iff (rst)
+      levels.s_axis_tvalid |-> levels.s_axis_tready);
+  segments_never_overflow: assert property (@(posedge clk) disable iff (rst)
+      segments.s_axis_tvalid |-> segments.s_axis_tready);
+`endif
 endmodule

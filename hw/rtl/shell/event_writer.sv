@@ -1,36 +1,42 @@
-// Writes each tile's first `capacity` events to its buffer, and counts them all.
+// Writes each tile's first `capacity` events to its buffer, and counts all its events.
 //
-// Events are sparse, so each is a burst of its own: 16 aligned bytes, which cannot cross 4 KB.
-// A tile is reported only when memory has acknowledged all its events.
+// Events are sparse, so each is a burst of its own: 16 aligned bytes, which cannot cross a 4 KB boundary. A tile is
+// reported only when memory has acknowledged all its events.
 module event_writer #(
-    parameter int AXI_DATA_WIDTH = 64
+    parameter int AXI_DATA_WIDTH = 64  // Bits in a memory beat: 64 or 128
 ) (
-    input  logic        clk,
-    input  logic        rst,
-    input  logic [27:0] capacity,
-    input  logic        stop,      // Start no more writes.
-    output logic        busy,      // A write is unanswered.
-    output logic        error,     // Pulses for an error response.
-    output logic        finished,  // Pulses once a tile, with `found`.
-    output logic [27:0] found,
+    input  logic        clk,       // Clock, rising edge
+    input  logic        rst,       // Synchronous reset, active high
+    input  logic [27:0] capacity,  // Events that an event buffer holds
+    input  logic        stop,      // No more writes may start
+    output logic        busy,      // Memory has yet to answer a write
+    output logic        error,     // Pulses for each error response
+    output logic        finished,  // Pulses once for each tile, with `found`
+    output logic [27:0] found,     // Events in the tile, stored or not
 
-    input  logic [31:8] s_address_data,
-    input  logic        s_address_valid,
-    output logic        s_address_ready,
+    // The byte address of each tile's event buffer, without its 8 low bits, which are zero.
+    input  logic [31:8] s_address_axis_tdata,
+    input  logic        s_address_axis_tvalid,
+    output logic        s_address_axis_tready,
 
-    input  logic [127:0] s_events_data,
-    input  logic         s_events_last,
-    input  logic         s_events_valid,
-    output logic         s_events_ready,
+    // Events, one a beat: the cell's column, its row, then six signed values, 16 bits each from the low end. A beat
+    // with TLAST carries no event and ends the tile.
+    input  logic [127:0] s_events_axis_tdata,
+    input  logic         s_events_axis_tlast,
+    input  logic         s_events_axis_tvalid,
+    output logic         s_events_axis_tready,
 
+    // AXI memory port, write address channel: an event's byte address, one burst for each event.
     output logic [              31:0] m_axi_awaddr,
     output logic [               7:0] m_axi_awlen,
     output logic                      m_axi_awvalid,
     input  logic                      m_axi_awready,
+    // AXI memory port, write data channel: the event's 16 bytes.
     output logic [AXI_DATA_WIDTH-1:0] m_axi_wdata,
     output logic                      m_axi_wlast,
     output logic                      m_axi_wvalid,
     input  logic                      m_axi_wready,
+    // AXI memory port, write response channel: anything but OKAY is a fault.
     input  logic [               1:0] m_axi_bresp,
     input  logic                      m_axi_bvalid,
     output logic                      m_axi_bready
@@ -51,10 +57,10 @@ module event_writer #(
   logic [4:0] unanswered;
   logic full, take, send, answered;
 
-  assign s_address_ready = state == AWAIT_BUFFER;
-  assign s_events_ready = state == WRITE && !m_axi_awvalid && !m_axi_wvalid && !unanswered[4] && !stop;
-  assign take = s_events_valid && s_events_ready;
-  assign send = take && !s_events_last && !full;
+  assign s_address_axis_tready = state == AWAIT_BUFFER;
+  assign s_events_axis_tready = state == WRITE && !m_axi_awvalid && !m_axi_wvalid && !unanswered[4] && !stop;
+  assign take = s_events_axis_tvalid && s_events_axis_tready;
+  assign send = take && !s_events_axis_tlast && !full;
   assign finished = state == REPORT;
   assign busy = unanswered != 0;
   assign m_axi_awaddr = {place, 4'h0};
@@ -64,20 +70,20 @@ module event_writer #(
 
   always_ff @(posedge clk) begin
     case (state)
-      AWAIT_BUFFER: if (s_address_valid) state <= WRITE;
-      WRITE: if (take && s_events_last) state <= AWAIT_ANSWERS;
+      AWAIT_BUFFER: if (s_address_axis_tvalid) state <= WRITE;
+      WRITE: if (take && s_events_axis_tlast) state <= AWAIT_ANSWERS;
       AWAIT_ANSWERS: if (!busy) state <= REPORT;
       REPORT: state <= AWAIT_BUFFER;
     endcase
-    if (s_address_ready) buffer <= s_address_data;
-    if (take && !s_events_last) found <= found + 1'b1;
+    if (s_address_axis_tready) buffer <= s_address_axis_tdata;
+    if (take && !s_events_axis_tlast) found <= found + 1'b1;
     if (finished || rst) found <= '0;
-    // A clock late, but no event is taken in the clock after one is sent or a tile is reported.
+    // `full` is a clock late, but no event is taken in the clock after one is sent or a tile is reported.
     full <= found >= capacity;
 
     if (!m_axi_awvalid) place <= {buffer, 4'h0} + found;
     if (!m_axi_wvalid) begin
-      held <= s_events_data;
+      held <= s_events_axis_tdata;
       m_axi_wlast <= EVENT_BEATS == 1;
     end else if (m_axi_wready && EVENT_BEATS > 1) begin
       held[63:0]  <= held[127:64];
@@ -95,4 +101,8 @@ module event_writer #(
       unanswered <= '0;
     end
   end
+
+`ifndef SYNTHESIS
+  full_is_never_stale: assert property (@(posedge clk) disable iff (rst) send || finished |=> !take);
+`endif
 endmodule

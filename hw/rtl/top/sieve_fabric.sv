@@ -1,29 +1,33 @@
-// All that lies outside the processing system, on either family. Every signal to or from it has a register
-// of its own, free to be placed beside it.
+// Holds everything outside the processing system, for both Zynq families. Every signal to or from the processing
+// system has a register of its own, which can be placed beside it.
 module sieve_fabric
   import sieve_config_pkg::AXI_DATA_WIDTH;
 #(
     parameter int ID_WIDTH      = 12,
-    parameter int CONTROL_WIDTH = 32
+    parameter int CONTROL_WIDTH = 32  // Bits in its beats: 32 or 128
 ) (
-    input logic clk,
-    input logic hold,
+    input logic clk,   // Clock, rising edge
+    input logic hold,  // Requests a reset; it may be asynchronous
 
+    // AXI from the Arm core, write address channel: the byte offset of a burst's first register.
     input  logic         [ID_WIDTH-1:0] s_axi_awid,
     input  logic                 [11:0] s_axi_awaddr,
     input  logic                  [2:0] s_axi_awsize,
     input  logic                  [1:0] s_axi_awburst,
     input  logic                        s_axi_awvalid,
     output logic                        s_axi_awready,
+    // AXI from the Arm core, write data channel: 32 bits, in the lane that the strobes mark.
     input  logic    [CONTROL_WIDTH-1:0] s_axi_wdata,
     input  logic  [CONTROL_WIDTH/8-1:0] s_axi_wstrb,
     input  logic                        s_axi_wlast,
     input  logic                        s_axi_wvalid,
     output logic                        s_axi_wready,
+    // AXI from the Arm core, write response channel: one for each burst, with its ID.
     output logic         [ID_WIDTH-1:0] s_axi_bid,
     output logic                  [1:0] s_axi_bresp,
     output logic                        s_axi_bvalid,
     input  logic                        s_axi_bready,
+    // AXI from the Arm core, read address channel: the byte offset of a burst's first register.
     input  logic         [ID_WIDTH-1:0] s_axi_arid,
     input  logic                 [11:0] s_axi_araddr,
     input  logic                  [7:0] s_axi_arlen,
@@ -31,6 +35,7 @@ module sieve_fabric
     input  logic                  [1:0] s_axi_arburst,
     input  logic                        s_axi_arvalid,
     output logic                        s_axi_arready,
+    // AXI from the Arm core, read data channel: the 32-bit value, repeated in every lane.
     output logic         [ID_WIDTH-1:0] s_axi_rid,
     output logic    [CONTROL_WIDTH-1:0] s_axi_rdata,
     output logic                  [1:0] s_axi_rresp,
@@ -38,6 +43,7 @@ module sieve_fabric
     output logic                        s_axi_rvalid,
     input  logic                        s_axi_rready,
 
+    // AXI memory port, write address channel: an event's byte address, one burst for each event.
     output logic                 [31:0] m_axi_awaddr,
     output logic                  [7:0] m_axi_awlen,
     output logic                  [2:0] m_axi_awsize,
@@ -46,14 +52,17 @@ module sieve_fabric
     output logic                  [2:0] m_axi_awprot,
     output logic                        m_axi_awvalid,
     input  logic                        m_axi_awready,
+    // AXI memory port, write data channel: the event's 16 bytes.
     output logic   [AXI_DATA_WIDTH-1:0] m_axi_wdata,
     output logic [AXI_DATA_WIDTH/8-1:0] m_axi_wstrb,
     output logic                        m_axi_wlast,
     output logic                        m_axi_wvalid,
     input  logic                        m_axi_wready,
+    // AXI memory port, write response channel: anything but OKAY is a fault.
     input  logic                  [1:0] m_axi_bresp,
     input  logic                        m_axi_bvalid,
     output logic                        m_axi_bready,
+    // AXI memory port, read address channel: the byte address of a burst of up to 16 beats.
     output logic                 [31:0] m_axi_araddr,
     output logic                  [7:0] m_axi_arlen,
     output logic                  [2:0] m_axi_arsize,
@@ -62,6 +71,7 @@ module sieve_fabric
     output logic                  [2:0] m_axi_arprot,
     output logic                        m_axi_arvalid,
     input  logic                        m_axi_arready,
+    // AXI memory port, read data channel: 16-bit pixels, little-endian.
     input  logic   [AXI_DATA_WIDTH-1:0] m_axi_rdata,
     input  logic                  [1:0] m_axi_rresp,
     input  logic                        m_axi_rlast,
@@ -114,37 +124,37 @@ module sieve_fabric
 
   stream_register #(.WIDTH(REQUEST_WIDTH)) aw_register (
       .clk, .rst,
-      .s_data({awaddr, awlen, awsize, awburst, awcache, awprot}),
-      .s_valid(awvalid), .s_ready(awready),
-      .m_data({m_axi_awaddr, m_axi_awlen, m_axi_awsize, m_axi_awburst, m_axi_awcache, m_axi_awprot}),
-      .m_valid(m_axi_awvalid), .m_ready(m_axi_awready)
+      .s_axis_tdata({awaddr, awlen, awsize, awburst, awcache, awprot}),
+      .s_axis_tvalid(awvalid), .s_axis_tready(awready),
+      .m_axis_tdata({m_axi_awaddr, m_axi_awlen, m_axi_awsize, m_axi_awburst, m_axi_awcache, m_axi_awprot}),
+      .m_axis_tvalid(m_axi_awvalid), .m_axis_tready(m_axi_awready)
   );
   stream_register #(.WIDTH(AXI_DATA_WIDTH + AXI_DATA_WIDTH / 8 + 1)) w_register (
       .clk, .rst,
-      .s_data({wdata, wstrb, wlast}),
-      .s_valid(wvalid), .s_ready(wready),
-      .m_data({m_axi_wdata, m_axi_wstrb, m_axi_wlast}),
-      .m_valid(m_axi_wvalid), .m_ready(m_axi_wready)
+      .s_axis_tdata({wdata, wstrb, wlast}),
+      .s_axis_tvalid(wvalid), .s_axis_tready(wready),
+      .m_axis_tdata({m_axi_wdata, m_axi_wstrb, m_axi_wlast}),
+      .m_axis_tvalid(m_axi_wvalid), .m_axis_tready(m_axi_wready)
   );
   stream_register #(.WIDTH(2)) b_register (
       .clk, .rst,
-      .s_data(m_axi_bresp),
-      .s_valid(m_axi_bvalid), .s_ready(m_axi_bready),
-      .m_data(bresp),
-      .m_valid(bvalid), .m_ready(bready)
+      .s_axis_tdata(m_axi_bresp),
+      .s_axis_tvalid(m_axi_bvalid), .s_axis_tready(m_axi_bready),
+      .m_axis_tdata(bresp),
+      .m_axis_tvalid(bvalid), .m_axis_tready(bready)
   );
   stream_register #(.WIDTH(REQUEST_WIDTH)) ar_register (
       .clk, .rst,
-      .s_data({araddr, arlen, arsize, arburst, arcache, arprot}),
-      .s_valid(arvalid), .s_ready(arready),
-      .m_data({m_axi_araddr, m_axi_arlen, m_axi_arsize, m_axi_arburst, m_axi_arcache, m_axi_arprot}),
-      .m_valid(m_axi_arvalid), .m_ready(m_axi_arready)
+      .s_axis_tdata({araddr, arlen, arsize, arburst, arcache, arprot}),
+      .s_axis_tvalid(arvalid), .s_axis_tready(arready),
+      .m_axis_tdata({m_axi_araddr, m_axi_arlen, m_axi_arsize, m_axi_arburst, m_axi_arcache, m_axi_arprot}),
+      .m_axis_tvalid(m_axi_arvalid), .m_axis_tready(m_axi_arready)
   );
   stream_register #(.WIDTH(AXI_DATA_WIDTH + 3)) r_register (
       .clk, .rst,
-      .s_data({m_axi_rdata, m_axi_rresp, m_axi_rlast}),
-      .s_valid(m_axi_rvalid), .s_ready(m_axi_rready),
-      .m_data({rdata, rresp, rlast}),
-      .m_valid(rvalid), .m_ready(rready)
+      .s_axis_tdata({m_axi_rdata, m_axi_rresp, m_axi_rlast}),
+      .s_axis_tvalid(m_axi_rvalid), .s_axis_tready(m_axi_rready),
+      .m_axis_tdata({rdata, rresp, rlast}),
+      .m_axis_tvalid(rvalid), .m_axis_tready(rready)
   );
 endmodule
