@@ -104,7 +104,8 @@ def _plain_cards(cards: Iterable[Any]) -> Iterator[Any]:
             elif name not in ("EPOCH", "EQUINOX"):
                 raise ValueError(f"{value} is not a number")
         elif _OTHER.match(name):
-            yield card
+            # The comment is left out, as wcslib refuses one that is not ASCII.
+            yield name, card.value
 
 
 def solution_files(frame: Path) -> list[Path]:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-#: The 1/6 and 4/6 quantiles of Gaussian noise lie this many sigmas apart.
+#: The 1/6 quantile of Gaussian noise lies about one σ under the median, and this many under the 4/6 quantile.
 _QUANTILE_SIGMAS = 1.4
 _CLIP_SIGMAS = 3
 _MEDIAN_STEP = 0.954  # the median difference between neighbours in Gaussian noise, in sigmas
@@ -14,14 +14,15 @@ _MEDIAN_STEP = 0.954  # the median difference between neighbours in Gaussian noi
 def estimate_sky(samples: NDArray[Any], *, clip: bool = True) -> tuple[NDArray[Any], NDArray[Any]]:
     """Return the background level and σ of the pixels on the last axis, ignoring stars and NaNs.
 
-    They come first from low quantiles, as stars spoil the upper side most. With `clip`, they are then the
-    mean and σ of the pixels within 3 σ, which is slower but resolves less than a count.
+    Without `clip`, they come from the lower half of the pixels, as stars spoil the upper half. With it, they
+    are the mean and σ of the pixels within 3 σ, which is slower but resolves less than a count.
     """
     ordered = np.sort(samples.reshape(-1, samples.shape[-1]))
     rows, counts = np.arange(len(ordered)), np.count_nonzero(ordered == ordered, axis=1)
     low, level, high = (ordered[rows, counts * sixths // 6] for sixths in (1, 3, 4))
-    noise = (high - low) / _QUANTILE_SIGMAS
+    noise = level - low
     if clip:
+        noise = (high - low) / _QUANTILE_SIGMAS
         offsets = ordered - level[:, None]
         # Where the noise is under a count, the quantiles may be equal.
         kept = np.abs(offsets) <= _CLIP_SIGMAS * np.where(noise > 0, noise, np.inf)[:, None]

@@ -105,7 +105,7 @@ class Profiles:
         weights = np.exp(np.maximum(squares * (-0.5 / variances[..., None]), -20))
         weighted, norm = weights * strips.light, _sum(weights * weights)
         # Whole counts, or a picture with no noise at all, must not give an error of zero.
-        noise = np.maximum(strips.noise, 1e-3 * np.abs(strips.light).max(axis=(1, 2))[:, None] + 1e-30)
+        noise = np.maximum(strips.noise, 1e-3 * np.abs(strips.light).max(axis=(1, 2))[:, None] + 1e-6)
         error = noise / np.sqrt(norm)
         shift, spread = (2 * _sum(weighted * moment) / norm for moment in (across, squares))
         return cls(_sum(weighted) / norm, error, shift, error * np.sqrt(2 * variances), spread)

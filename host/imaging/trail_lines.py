@@ -46,7 +46,7 @@ def fit_lines(image: NDArray[Any], trails: Trails, some: Indices, steps: int, re
     excess = np.sqrt(np.maximum((runs**2).sum(axis=1) / total, 1))
     # The middle of a parabola lies this far from its best straight line, given its second moment.
     bend = (residuals * places**2).sum(axis=1) / total * (15 / 4)
-    lit = light > _LEAST_SIGNAL * np.sqrt((profiles.error**2 * usable).sum(axis=1))
+    lit = usable.any(axis=1) & (light > _LEAST_SIGNAL * np.sqrt((profiles.error**2 * usable).sum(axis=1)))
     errors = np.hypot(np.sqrt(covariance[:, (0, 1), (0, 1)]) * excess[:, None], _LEAST_LINE_ERROR)
     fitted = ends + 1j * directions[:, None] * (moved[:, :1] + moved[:, 1:] * halves / (halves + 1) * (-1, 1))
     # A line that has moved far, or is as wide as a blob, has been drawn to a star.

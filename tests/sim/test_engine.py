@@ -42,7 +42,7 @@ def test_a_second_start_is_silent_and_imports_no_finn(tmp_path):
     tiny_bundle().save(tmp_path / "tiny.sieve")
     open_engine("rtl", tiny_bundle()).close()
     outcome = run_python(
-        "import sys; from skysieve.host import bundle, engine;"
+        "import sys; from skysieve.host.inference import bundle, engine;"
         "engine.open_engine('rtl', bundle.Bundle.load(sys.argv[1])).close();"
         "print(*{'finn', 'torch', 'qonnx'} & set(sys.modules))",
         tmp_path / "tiny.sieve",

@@ -121,6 +121,13 @@ def test_a_solvers_file_comes_before_the_header(tmp_path, name, line_end):
     assert_agrees(places(tmp_path / "a.b.fits.gz"), WCS(solved))
 
 
+def test_a_comment_that_is_not_ascii_does_not_spoil_a_solution(tmp_path):
+    fits.writeto(tmp_path / "a.fits", IMAGE)
+    cards = fits.Header([(name, value, "?") for name, value in TAN.items()]).tostring("\n")
+    (tmp_path / "a.wcs").write_text(cards.replace("?", "°"), encoding="utf-8")
+    assert_agrees(places(tmp_path / "a.fits"), WCS(fits.Header(TAN)))
+
+
 def test_astap_counts_a_pictures_rows_from_the_bottom(tmp_path):
     Image.fromarray(IMAGE).save(tmp_path / "a.png")
     fits.Header(TAN).tofile(tmp_path / "a.wcs")

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from skysieve import Detector
+from skysieve.host.imaging.trail_fit import fit_trails
 from skysieve.scenes.position_errors import position_errors
 from support.star_fields import NOISE, Field
 
@@ -56,3 +57,11 @@ def test_a_flashing_trail_that_may_leave_the_frame_has_no_known_middle(detector)
 def test_trails_side_by_side_stay_apart(detector):
     pixels = Field(0).stars(80).lines([(40, 100, 160, 148), (330, 222, 450, 270)], 20).pixels()
     assert sorted(round(found.x) for found in detector.detect(pixels)) == pytest.approx([100, 390], abs=1)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("level", [0, 65535])
+def test_a_line_with_no_light_on_it_keeps_its_ends(level):
+    ends = np.array([[20 + 3j, 21 + 120j]])
+    trails = fit_trails(np.full((128, 128), level, np.uint16), ends, np.zeros(1, bool))
+    assert (trails.ends == ends).all() and trails.height[0] == 0
