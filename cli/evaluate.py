@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from ..host.config import Config
-from ..host.run.options import add_model_options
+from ..host.run.options import add_model_options, add_stars_option
 from .train import add_device_option
 
 
@@ -17,6 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a folder of frames or its truth.json; for boxes, a set in NWPU, COCO or YOLO form",
     )
     add_model_options(parser)
+    add_stars_option(parser)
     parser.add_argument("--scale", type=float, help="resample images by this (default: the model's own)")
     add_device_option(parser)
 
@@ -24,6 +25,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     from ..scenes.evaluation import evaluate
 
-    config = Config(options.model, options.engine, options.threshold, options.scale, options.device)
+    config = Config(
+        options.model, options.engine, options.threshold, options.scale, options.device, stars=options.stars
+    )
     print(json.dumps(evaluate(options.path, config), indent=2))
     return 0

@@ -17,6 +17,12 @@ from ..io.headers.timing import Clock
 _LOOPBACK, _PORT = "127.0.0.1", 8642
 
 
+def add_stars_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--stars", choices=("points", "trails"), help="how the stars look (default: judged from each frame)"
+    )
+
+
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--model",
@@ -66,8 +72,8 @@ def add_live_options(parser: argparse.ArgumentParser) -> None:
 def _add_detection_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--recursive", action="store_true", help="look in subfolders too")
     add_model_options(parser)
+    add_stars_option(parser)
     add = parser.add_argument
-    add("--stars", choices=("points", "trails"), help="how the stars look (default: judged from each frame)")
     add("--dark", type=Path, metavar="FILE", help="a dark frame, which shows the hot pixels")
     add("--link", action="store_true", help="join each camera's detections into tracks")
     add("--scale", type=float, help="resample overhead images by this factor (default: the model's own)")

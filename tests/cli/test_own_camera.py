@@ -77,7 +77,7 @@ def test_fine_tuning_learns_the_cameras_blemish(capsys):
     capsys.readouterr()
     aps = []
     for model in ("fullres-lite", "trained/mine.sieve"):
-        assert main(["evaluate", "set", "--model", model]) == 0
+        assert main(["evaluate", "set", "--model", model, "--stars", "trails"]) == 0
         aps.append(json.loads(capsys.readouterr().out)["ap"])
     assert aps[1] > max(aps[0] + 0.1, 0.7)
     card = Bundle.load("trained/mine.sieve").card

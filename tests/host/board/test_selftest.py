@@ -78,7 +78,7 @@ def test_the_command_needs_no_file_reader():
     """On a board it comes before they are installed."""
     script = (
         "import sys; sys.modules.update(dict.fromkeys(['astropy', 'tifffile', 'PIL', 'tqdm']));"
-        "import skysieve.host.zynq, skysieve.cli.main as cli; cli.main(['selftest', 'nowhere'])"
+        "import skysieve.host.board.zynq, skysieve.cli.main as cli; cli.main(['selftest', 'nowhere'])"
     )
     outcome = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert outcome.stderr.startswith("skysieve: nowhere: not a build folder")
