@@ -24,7 +24,7 @@ from .threads import Inbox, feed_all
 SETTLE, REPORT_AFTER, PATIENCE = 0.2, 5, 30
 _LEAST_PAUSE = 0.1
 #: The share of the time that may go to scanning a large folder.
-_LOOKING_SHARE = 0.1
+_SCANNING_SHARE = 0.1
 
 
 @dataclass
@@ -73,7 +73,7 @@ class FileSource:
                 started = time.thread_time()
                 self._scan()
                 next_scan = time.monotonic() + max(
-                    (time.thread_time() - started) / _LOOKING_SHARE, _LEAST_PAUSE
+                    (time.thread_time() - started) / _SCANNING_SHARE, _LEAST_PAUSE
                 )
                 self._queue_ready()
             if self._queue:
@@ -87,18 +87,18 @@ class FileSource:
                 self._progress.fail(sighting.problem)
 
     def _scan(self) -> None:
-        now, done, waiting, inodes = time.monotonic(), {}, {}, {}
+        now, done, waiting = time.monotonic(), {}, {}
+        inodes: dict[int, Version | None] = {sighting.inode: None for sighting in self._waiting.values()}
         try:
             for name, status in self._files():
                 version = version_of(status)
-                inodes[status.st_ino] = version
+                if status.st_ino in inodes:
+                    inodes[status.st_ino] = version
                 if (sighting := self._waiting.get(name)) and sighting.version == version:
                     waiting[name] = sighting
-                elif (
-                    self._done.get(name) == version
-                    or self._memory.is_done(Path(name), version)
-                    or is_preview(Path(name))
-                ):
+                elif self._done.get(name) == version:
+                    done[name] = self._done[name]  # sharing it saves memory in a folder of many thousands
+                elif self._memory.is_done(Path(name), version) or is_preview(Path(name)):
                     done[name] = version
                 else:
                     waiting[name] = _Sighting(version, status.st_ino, now)
@@ -107,7 +107,7 @@ class FileSource:
             return
         for name, sighting in self._waiting.items():
             # A deleted file's inode may go to a new file. An unfinished one may grow, then be renamed.
-            heir = inodes.get(sighting.inode)
+            heir = inodes[sighting.inode]
             renamed = heir == sighting.version if sighting.queued else heir is not None
             if name not in waiting and name not in done and not renamed:
                 self._progress.drop("files were deleted before they could be read")

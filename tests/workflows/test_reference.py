@@ -94,7 +94,7 @@ def test_make_gpu_results_needs_no_fpga_or_astronomy_library(tmp_path):
     absent = ("astropy", "brevitas", "finn", "qonnx", "sep", "imagecodecs")
     (tmp_path / "python").write_text(
         f"#!{sys.executable}\nimport runpy, sys\nsys.modules.update(dict.fromkeys({absent}))\n"
-        "del sys.argv[1:3]\nrunpy.run_module('skysieve')\n"
+        "if __name__ == '__main__':\n    del sys.argv[1:3]\n    runpy.run_module('skysieve')\n"
     )
     (tmp_path / "python").chmod(0o755)
     options = "--device cpu --preset cpu --parts bright-star --steps 2 --frames 1"
