@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..host.detector import Detector
-from ..host.imaging.geometry import Floats
+from ..host.imaging.geometry import Floats, from_columns
 from .scoring import MATCH_DISTANCE
 from .simulator import simulate
 
@@ -26,7 +26,7 @@ def position_errors(task: str, frames: int, seed: int) -> tuple[Floats, Floats]:
             )
             ends = scene.targets[:, :4]
             whole = (ends.min(axis=1) > 0) & (ends.max(axis=1) < len(scene.pixels) - 1)
-            starts, stops = ends[whole].copy().view(np.complex128).T
+            starts, stops = from_columns(ends[whole]).T
             directions = np.exp(1j * np.angle(stops - starts))
             for found in detector.detect(scene.pixels):
                 misses = (complex(found.x, found.y) - (starts + stops) / 2) / directions

@@ -1,21 +1,23 @@
 """Runs `skysieve detect`: reads files, and writes rows, previews and progress."""
 
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing
 
 from ..config import ArchiveJob
 from ..errors import SkySieveError
 from ..files import refuse_existing, sole_writer
 from ..pipeline import Pipeline
+from ..record import Record
 from ..stages.models import choose_engine
 from ..writers.suffixes import choose_format
 from .command import Interruption
 from .output import Output
 from .parallel import Workers, cluster_workers, local_workers
-from .plan import Sequence, as_one_sequence, frames_of, list_files, plan
+from .plan import Part, Sequence, frames_of, list_files, plan
 from .previews import Previews
 from .progress import Progress
 from .recorder import Recorder
-from .threads import Inbox, Source, feed_all, run_in_threads
+from .threads import Source, feed_sequences, run_in_threads
 
 
 def run_archive(job: ArchiveJob) -> int:
@@ -60,11 +62,7 @@ def _workers(job: ArchiveJob) -> AbstractContextManager[Workers]:
 
 
 def _source(sequences: list[Sequence], pipeline: Pipeline, progress: Progress) -> Source:
-    def feed(inbox: Inbox) -> None:
-        for sequence in sequences:
-            records = pipeline.read(frames_of(progress.counting_off(sequence), progress.fail))
-            if not feed_all(inbox, as_one_sequence(records) if pipeline.config.link else records):
-                return
+    def read(parts: Iterable[Part]) -> Iterator[Record]:
+        return pipeline.read(frames_of(parts, progress.fail))
 
-    progress.unread = sum(map(len, sequences))
-    return Source(feed)
+    return Source(lambda inbox: feed_sequences(inbox, sequences, read, progress, link=pipeline.config.link))

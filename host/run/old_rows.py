@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ..imaging.geometry import from_columns
 from ..imaging.photometry import measure
 from ..imaging.pixels import to_grey
 from ..io import Frame
@@ -67,6 +68,6 @@ def _shows(frame: Frame, row: dict[str, Any]) -> bool:
     if not (row["flux"] and row["snr"] and float(row["snr"])):
         return True
     names = ("x1", "y1", "x2", "y2") if row["kind"] == "streak" else ("x", "y") * 2
-    segment = np.array([[float(row[name]) for name in names]]).view(np.complex128)
+    segment = from_columns(np.array([[float(row[name]) for name in names]]))
     flux, (measured,) = float(row["flux"]), measure(to_grey(frame.image), segment).flux
     return bool(abs(measured - flux) <= abs(flux) * (_FLUX_TOLERANCE / abs(float(row["snr"])) + 1e-3))

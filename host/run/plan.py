@@ -19,6 +19,7 @@ from ..tracking.sequences import Camera, camera_of, target_of
 
 #: Frames that are not linked are shared among workers in parts of about this many pixels.
 PART_PIXELS = 1 << 22
+UNREAD_TYPE = "not searched, as files of this type cannot be read"
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from tqdm import tqdm
 from ..astrometry.wcs import NO_WCS
 from ..record import Record
 from .command import complain
+from .plan import UNREAD_TYPE
 
 Item = TypeVar("Item")
 
@@ -85,7 +86,7 @@ class Progress:
         """Count a picture or video of a type that cannot be read, and name the first few of each type."""
         if path not in self._passed_over:
             self._passed_over.add(path)
-            self._name(path.suffix.lower(), path, "not searched, as files of this type cannot be read")
+            self._name(path.suffix.lower(), path, UNREAD_TYPE)
 
     def drop(self, cause: str, count: int = 1) -> None:
         with self._lock:

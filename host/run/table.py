@@ -10,7 +10,7 @@ from ..config import Config
 from ..errors import SkySieveError, raise_error
 from ..pipeline import Pipeline
 from ..writers.tables import Ecsv
-from .plan import frames_of, list_files, plan
+from .plan import UNREAD_TYPE, frames_of, list_files, plan
 
 PathLike = str | os.PathLike[str]
 
@@ -47,8 +47,8 @@ def detect(paths: PathLike | Iterable[PathLike], *, recursive: bool = False, **o
         notes.setdefault(text, {})[str(path)] = None
 
     given = map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths)
-    unread = "not searched, as files of this type cannot be read"
-    files, lines = list_files(given, raise_error, lambda path: note(unread, path), recursive=recursive), []
+    files = list_files(given, raise_error, lambda path: note(UNREAD_TYPE, path), recursive=recursive)
+    lines = []
     with closing(Pipeline(config)) as pipeline:
         for sequence in plan(files, config):
             for record in pipeline.run(frames_of(sequence, raise_error)):

@@ -9,6 +9,7 @@ from ..pipeline import Pipeline
 from ..record import Record
 from .channel import Channel
 from .command import Interruption
+from .plan import Part, Sequence, as_one_sequence
 from .progress import Progress
 from .recorder import Recorder
 
@@ -32,6 +33,22 @@ class Source:
 def feed_all(channel: Inbox, records: Iterable[Record]) -> bool:
     """Put each record in the channel, and return False as soon as that is closed."""
     return all(channel.put(record, record.frame.image.nbytes) for record in records)
+
+
+def feed_sequences(
+    inbox: Inbox,
+    sequences: list[Sequence],
+    read: Callable[[Iterable[Part]], Iterator[Record]],
+    progress: Progress,
+    *,
+    link: bool,
+) -> None:
+    """Put the records that `read` makes of each sequence in the inbox, until that is closed."""
+    progress.unread = sum(map(len, sequences))
+    for sequence in sequences:
+        records = read(progress.counting_off(sequence))
+        if not feed_all(inbox, as_one_sequence(records) if link else records):
+            return
 
 
 def run_in_threads(

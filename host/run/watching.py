@@ -3,7 +3,7 @@
 import os
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, takewhile
@@ -14,10 +14,11 @@ from ..config import StreamJob
 from ..errors import SkySieveError
 from ..io.folders import is_preview, natural_order, scan
 from ..io.live.unfinished import unfinished
+from ..record import Record
 from .memory import Memory, Version, version_of
-from .plan import Part, as_one_sequence, list_files, plan
+from .plan import Part, list_files, plan
 from .progress import Progress
-from .threads import Inbox, feed_all
+from .threads import Inbox, feed_all, feed_sequences
 
 #: Seconds for which a file must not change: before it is read; before it is reported, if it cannot be
 #: read; and before it is read in spite of signs that it is unfinished.
@@ -55,16 +56,12 @@ class FileSource:
         )
         versions = {path: _version(path) for path in files}
         files = [path for path in files if not self._memory.is_done(path, versions[path])]
-        sequences = plan(files, self._config)
-        self._progress.unread = sum(map(len, sequences))
-        for sequence in sequences:
-            records = (
-                record
-                for part in self._progress.counting_off(sequence)
-                for record in self._memory.new_records(part, versions[part.path], self._progress.fail)
-            )
-            if not feed_all(inbox, as_one_sequence(records) if self._config.link else records):
-                return
+
+        def read(parts: Iterable[Part]) -> Iterator[Record]:
+            for part in parts:
+                yield from self._memory.new_records(part, versions[part.path], self._progress.fail)
+
+        feed_sequences(inbox, plan(files, self._config), read, self._progress, link=self._config.link)
 
     def follow(self, inbox: Inbox) -> None:
         next_scan = 0.0

@@ -1,6 +1,6 @@
 """Opens the models that a configuration asks for, on an engine that is chosen once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -85,7 +85,7 @@ class ModelSet:
         bundles = [finder.bundle for finder in finders if isinstance(finder, BundleFinder)]
         self.finds = {Finds(finder.finds) for finder in finders}
         self.engine, self.names = finders[0].engine, " and ".join(finder.name for finder in finders)
-        self.hashes = {bundle.name: bundle.hash[:16] for bundle in bundles}
+        self.hashes = _short_hashes(bundles)
         self.classes = bundles[0].picker.classes if bundles else ()
         thresholds = " and ".join(f"{finder.threshold:g}" for finder in finders)
         self.description = f"{self.names} on the {self.engine} engine, threshold {thresholds}"
@@ -124,7 +124,7 @@ class BoardModelSet(ModelSet):
         self._builds, self._config, self._chosen = builds, config, next(iter(builds))
         self.choose(config.tracking_mode)
         super().__init__([_open(replace(config, model=builds[self._chosen]))])
-        self.finds, self.hashes = set(builds), {bundle.name: bundle.hash[:16] for bundle in builds.values()}
+        self.finds, self.hashes = set(builds), _short_hashes(builds.values())
 
     def choose(self, mode: TrackingMode | None) -> tuple[Finds, ...]:
         # Under cloud no stars show, and the mount has most likely not changed its mode.
@@ -160,6 +160,10 @@ def open_models(config: Config) -> ModelSet:
         return BoardModelSet(builds, config) if builds else ModelSet([_open(config)])
     wanted = [Finds.STREAKS] if config.tracking_mode is TrackingMode.SIDEREAL else list(DEFAULT_MODELS)
     return ModelSet([_open(replace(config, model=DEFAULT_MODELS[finds])) for finds in wanted])
+
+
+def _short_hashes(bundles: Iterable[Bundle]) -> dict[str, str]:
+    return {bundle.name: bundle.hash[:16] for bundle in bundles}
 
 
 def _suited(mode: TrackingMode) -> Finds:

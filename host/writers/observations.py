@@ -39,9 +39,10 @@ class ObservationFormat(Format):
             raise SkySieveError(
                 f"{record.path}: {self.title} needs a time and a sky position, but {', and '.join(reasons)}"
             )
-        usable = [(row, row.instant, row.place) for row in _satellites(record) if not row.found.cut]
+        rows = _satellites(record)
+        usable = [(row, row.instant, row.place) for row in rows if not row.found.cut]
         return [
-            Observation(row, instant, place, self._participants(record, row))
+            Observation(row, instant, place, self._participants(record, row, alone=len(rows) == 1))
             for row, instant, place in usable
             if instant is not None and place
         ]
@@ -54,12 +55,10 @@ class ObservationFormat(Format):
             remarks.append("a frame has several objects, and all get the identity that you gave: check them")
         return remarks
 
-    def _participants(self, record: Record, row: Row) -> Participants:
+    def _participants(self, record: Record, row: Row, *, alone: bool) -> Participants:
         header, given = record.participants, self._given
         # A header names what the telescope was aimed at. That may be a galaxy, or any of several rows.
-        is_target = len(_satellites(record)) == 1 and (
-            header.number or header.designator or row.found.kind == Kind.POINT
-        )
+        is_target = alone and (header.number or header.designator or row.found.kind == Kind.POINT)
         target = given if self._names_object or not is_target else header
         return replace(
             target,
