@@ -9,6 +9,7 @@ from ..host.errors import check_name
 NETWORKS = {
     "fullres": ".fullres",
     "s3od": ".s3od",
+    "fullres-s3od": ".fullres_s3od",
     "s3od-full": ".s3od_full",
     "yolov3": ".yolov3",
     "backbone": ".backbones.network",
@@ -19,6 +20,7 @@ TASKS = {
     "boxes": ".tasks.boxes",
     "points": ".tasks.points",
     "streaks": ".tasks.streaks",
+    "sky": ".tasks.sky",
     "point-mask": ".tasks.point_mask",
     "streak-mask": ".tasks.streak_mask",
     "centroid": ".tasks.centroid",

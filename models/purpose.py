@@ -2,8 +2,10 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 from ..host.inference.reference.colour import COLOURS
+from ..host.inference.settings import TileSettings
 
 _RARE = -5.0  # the logit that training starts from
 
@@ -12,7 +14,8 @@ _RARE = -5.0  # the logit that training starts from
 class Purpose:
     """What a network finds, and its inputs and outputs.
 
-    `priors` has the initial bias of each output. docs/formats.md says what the outputs stand for.
+    `priors` has the initial bias of each output. docs/formats.md says what the outputs stand for. A network
+    with `streak_priors` has a second head, for streaks, and takes the reference plane as well as the pixels.
     """
 
     finds: str
@@ -20,10 +23,21 @@ class Purpose:
     colours: int = 1
     classes: tuple[str, ...] = ()
     tile_side: int = 512
+    streak_priors: tuple[float, ...] = ()
+
+    def channels(self, block: int) -> int:
+        """Return the number of channels in an input cell that is `block` pixels wide."""
+        return block**2 * self.colours + bool(self.streak_priors)
+
+    def tile(self, shape: Any) -> TileSettings:
+        """Return the tile settings of a network of this shape."""
+        side, joint = self.tile_side, bool(self.streak_priors)
+        return TileSettings(side, side, shape.block, shape.margin, shape.pooling, joint, joint)
 
 
 POINTS = Purpose("points", (_RARE, 0, 0))
 STREAKS = Purpose("streaks", (_RARE, 0, 0, 0, 0, 0.7))
+POINTS_AND_STREAKS = Purpose("points", POINTS.priors, streak_priors=STREAKS.priors)
 
 
 def boxes(classes: tuple[str, ...]) -> Purpose:

@@ -14,12 +14,19 @@ from ..errors import SkySieveError
 from ..files import write_atomically
 from .settings import ConditionerSettings, PickerSettings, TileSettings
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 SUFFIX = ".sieve"
 SHIPPED = Path(__file__).parents[1] / "bundles"
-#: The settings that format 2 added, at the values that format 1 implies. Leaving those out of the hash keeps
-#: a format 1 hash valid.
-_IMPLIED: dict[str, Any] = {"pooling": 1, "finds": "points", "classes": (), "class_biases": ()}
+#: The settings that later formats added, at the values that format 1 implies. Leaving those out of the hash
+#: keeps an older bundle's hash valid.
+_IMPLIED: dict[str, Any] = {
+    "pooling": 1,
+    "finds": "points",
+    "classes": (),
+    "class_biases": (),
+    "cropped": False,
+    "reference": False,
+}
 
 
 @dataclass(frozen=True)
@@ -27,7 +34,8 @@ class Bundle:
     """A model ready to run: its network and the settings that define its output.
 
     `network` is the QONNX graph that FINN compiles, and `kernel` is its proven equal for ONNX Runtime. A
-    bundle with no `conditioner` takes colour pixels as they are.
+    bundle with no `conditioner` takes colour pixels as they are. One with a `streak_picker` has two heads:
+    `picker` reads the first, which answers for every cell, and `streak_picker` the pooled second.
     """
 
     name: str
@@ -37,6 +45,7 @@ class Bundle:
     network: bytes
     kernel: bytes
     card: dict[str, Any]
+    streak_picker: PickerSettings | None = None
 
     def __repr__(self) -> str:
         return f"<Bundle {self.name} {self.tile.width}x{self.tile.height} {self.hash[:16]}>"
@@ -47,11 +56,23 @@ class Bundle:
         parts = (json.dumps(self._settings(), sort_keys=True).encode(), self.network, self.kernel)
         return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()
 
+    @property
+    def pickers(self) -> tuple[PickerSettings, ...]:
+        """Return the picker of each head."""
+        return (self.picker, self.streak_picker) if self.streak_picker else (self.picker,)
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        """Return the side, in pixels, of each head's output cells."""
+        return (self.tile.block, self.tile.stride) if self.streak_picker else (self.tile.stride,)
+
     def with_tile(self, width: int, height: int) -> "Bundle":
         return replace(self, tile=replace(self.tile, width=width, height=height))
 
     def _settings(self) -> dict[str, Any]:
         parts = {"tile": self.tile, "conditioner": self.conditioner, "picker": self.picker}
+        if self.streak_picker:
+            parts["streak_picker"] = self.streak_picker
         return {
             name: part and {key: value for key, value in asdict(part).items() if value != _IMPLIED.get(key)}
             for name, part in parts.items()
@@ -93,18 +114,15 @@ class Bundle:
                         f"{path}: bundle format {manifest['format']} is newer than this SkySieve reads "
                         f"({FORMAT_VERSION}); upgrade SkySieve"
                     )
-                picker: dict[str, Any] = {
-                    key: tuple(value) if isinstance(value, list) else value
-                    for key, value in dict(manifest["picker"]).items()
-                }
                 bundle = cls(
                     name=manifest["name"],
                     tile=TileSettings(**manifest["tile"]),
                     conditioner=manifest["conditioner"] and ConditionerSettings(**manifest["conditioner"]),
-                    picker=PickerSettings(**picker),
+                    picker=_picker(manifest["picker"]),
                     network=archive.read("network.onnx"),
                     kernel=archive.read("kernel.onnx"),
                     card=manifest["card"],
+                    streak_picker=_picker(manifest["streak_picker"]) if "streak_picker" in manifest else None,
                 )
                 intact = bundle.hash == manifest["hash"]
         except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile, zlib.error) as error:
@@ -112,6 +130,13 @@ class Bundle:
         if not intact:
             raise SkySieveError(f"{path}: the bundle is damaged: its contents do not match its hash")
         return bundle
+
+
+def _picker(table: Any) -> PickerSettings:
+    settings: dict[str, Any] = {
+        key: tuple(value) if isinstance(value, list) else value for key, value in dict(table).items()
+    }
+    return PickerSettings(**settings)
 
 
 def shipped_models() -> list[str]:

@@ -15,11 +15,15 @@ from .events import TileEvents
 
 @dataclass(frozen=True)
 class Tile:
-    """Raw pixels in the bundle's tile shape. Only the top-left `width` by `height` are the frame's own."""
+    """Raw pixels in the bundle's tile shape. Only the top-left `width` by `height` are the frame's own.
+
+    `reference` is the reference plane of those pixels, `height` by `width`, or None for an empty one.
+    """
 
     pixels: NDArray[np.uint16]
     width: int
     height: int
+    reference: NDArray[np.int16] | None = None
 
     @classmethod
     def whole(cls, pixels: NDArray[np.uint16]) -> "Tile":
@@ -29,8 +33,11 @@ class Tile:
 class Engine(Protocol):
     """Runs a bundle on tiles. All engines return identical events."""
 
-    def run(self, tiles: Iterable[Tile], threshold: int) -> Iterator[TileEvents]:
-        """Yield each tile's events with a logit of `threshold` or more, in order. May read tiles ahead."""
+    def run(self, tiles: Iterable[Tile], *thresholds: int) -> Iterator[TileEvents]:
+        """Yield each tile's events, in order. Each head has a threshold, the least logit of its events.
+
+        It may read tiles ahead.
+        """
 
     def close(self) -> None: ...
 

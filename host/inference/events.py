@@ -18,16 +18,27 @@ _INT16 = np.iinfo(np.int16)
 
 @dataclass(frozen=True, eq=False)
 class TileEvents:
-    """A tile's events in raster order. `found` exceeds their number if the buffer overflowed."""
+    """A tile's events in raster order. `found` exceeds their number if the buffer overflowed.
+
+    `streaks` has the events of a second head. `reference` is the updated plane, if the tile came with one.
+    """
 
     events: NDArray[np.void]
     found: int
+    streaks: "TileEvents | None" = None
+    reference: NDArray[np.int16] | None = None
+
+    @property
+    def heads(self) -> tuple["TileEvents", ...]:
+        return (self, self.streaks) if self.streaks else (self,)
 
     def __eq__(self, other: object) -> bool:
         return (
             isinstance(other, TileEvents)
             and self.found == other.found
             and np.array_equal(self.events, other.events)
+            and self.streaks == other.streaks
+            and np.array_equal(np.asarray(self.reference), np.asarray(other.reference))
         )
 
 

@@ -16,7 +16,9 @@ class TileSettings:
     """A tile's size, and how the network divides it.
 
     The network takes cells of `block` pixels a side, and gives one output for `pooling` cells each way.
-    `margin` is how far the tile must reach around an output, in pixels.
+    `margin` is how far the tile must reach around an output, in pixels. A `cropped` network sees only the
+    part of a tile that holds the frame, rounded up to the stride, so a CPU need not compute the padding.
+    With `reference`, it takes the reference plane beside the pixels.
     """
 
     width: int
@@ -24,6 +26,8 @@ class TileSettings:
     block: int
     margin: int
     pooling: int = 1
+    cropped: bool = False
+    reference: bool = False
 
     def __post_init__(self) -> None:
         sides = (("width", self.width, TILE_WIDTH_STEP), ("height", self.height, self.stride))

@@ -26,7 +26,7 @@ class PointDecoder:
         return threshold
 
     def rows(self, events: NDArray[np.void]) -> Points:
-        x, y, score, (dx, dy) = read_events(events, self._bundle.picker, self._bundle.tile.stride)
+        x, y, score, (dx, dy) = read_events(events, self._bundle.picker, self._bundle.strides[0])
         return np.column_stack([x + dx, y + dy, score])
 
     def detections(self, rows: Points, shape: tuple[int, ...], threshold: float) -> list[Detection]:

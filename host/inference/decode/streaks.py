@@ -30,7 +30,7 @@ _SPIKE_DISTANCE, _SPIKE_RATIO = 16.0, 1.5
 
 class StreakDecoder:
     def __init__(self, bundle: Bundle) -> None:
-        self._picker, self._stride = bundle.picker, bundle.tile.stride
+        self._picker, self._stride = bundle.pickers[-1], bundle.strides[-1]
 
     def pixels(self, image: ArrayLike) -> NDArray[np.uint16]:
         return to_counts(image)
