@@ -15,7 +15,7 @@ def on_board() -> bool:
     return FPGA_MANAGER.exists()
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class BuiltBundle(Bundle):
     """A bundle that knows the build it was read from."""
 
