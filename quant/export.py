@@ -12,12 +12,12 @@ from torch import fx
 from ..host.errors import SkySieveError
 from ..host.inference.bundle import Bundle
 from ..host.inference.reference.codes import CODE_BITS
-from ..host.inference.settings import ConditionerSettings, PickerSettings, TileSettings
+from ..host.inference.settings import ConditionerSettings, PickerSettings
 from ..models.blocks import ACTIVATION_LEVELS, MEAN_LEVELS, StripMean
-from ..models.purpose import POINTS, Purpose
+from ..models.purpose import POINTS, STREAKS, Purpose
 from .exactness import accumulator_range, prove_layer, snap
 from .kernel import kernel_graph
-from .network import IntegerConv, steps
+from .network import IntegerConv, heads, steps
 from .operations import Exported, custom_op
 
 
@@ -34,7 +34,7 @@ def export(
     """
     network.cpu().eval()
     modules = dict(steps(network))
-    *_, head = modules.values()
+    last_layers = dict(heads(network))
     for node, layer in modules.items():
         if not isinstance(layer, IntegerConv):
             continue
@@ -42,20 +42,22 @@ def export(
         snapped = snap(multipliers.numpy())
         layer.assign(weights, bias, torch.from_numpy(snapped))
         ranges = accumulator_range(weights.numpy(), *_value_range(modules.get(node.all_input_nodes[0])))
-        if layer is not head:
+        if node not in last_layers:
             prove_layer(node.name, ranges, bias.numpy(), snapped)
             continue
         class_biases = np.abs(bias[: len(purpose.classes)].numpy()).max(initial=0)
         if np.abs(ranges).max() + class_biases >= np.iinfo(np.int16).max:
             raise SkySieveError("the head's sums do not fit an event's 16 bits; narrow the last layer")
+    first, *second = last_layers.values()
     return Bundle(
         name=name,
-        tile=TileSettings(purpose.tile_side, purpose.tile_side, shape.block, shape.margin, shape.pooling),
+        tile=purpose.tile(shape),
         conditioner=conditioner if purpose.colours == 1 else None,
-        picker=_picker(head, purpose),
-        network=_qonnx_graph(network, shape.block**2 * purpose.colours),
+        picker=_picker(first, purpose),
+        network=_qonnx_graph(network, purpose.channels(shape.block)),
         kernel=kernel_graph(network),
         card={},
+        streak_picker=_picker(second[0], STREAKS) if second else None,
     )
 
 
@@ -84,13 +86,13 @@ def _picker(head: IntegerConv, purpose: Purpose) -> PickerSettings:
 def _qonnx_graph(network: fx.GraphModule, channels: int) -> bytes:
     """Return the network as a serialised QONNX graph.
 
-    The head outputs bare integer sums: its scale and bias are applied on the host, to events only.
+    A head outputs bare integer sums: its scale and bias are applied on the host, to events only.
     """
     modules = {str(node.target): module for node, module in steps(network)}
-    head = modules["head"]
-    weights, _, scales = head.integers()
-    modules["head"] = IntegerConv(head, weights, None, bits=head.bits)
-    modules["head"].assign(weights, None, torch.ones_like(scales))
+    for node, head in heads(network):
+        weights, _, scales = head.integers()
+        modules[str(node.target)] = summing = IntegerConv(head, weights, None, bits=head.bits)
+        summing.assign(weights, None, torch.ones_like(scales))
     for name, module in modules.items():
         if type(module).__name__ in custom_op:
             modules[name] = Exported(module)

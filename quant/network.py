@@ -112,10 +112,13 @@ class _PartTracer(fx.Tracer):
 
 @torch.no_grad()
 def quantised_form(network: nn.Module, weights: Weights, purpose: Purpose) -> fx.GraphModule:
-    """Return the quantised network: the same graph, with each Layer replaced by `conv<n>` and `act<n>`."""
+    """Return the quantised network: the same graph, with each Layer replaced by `conv<n>` and `act<n>`.
+
+    Like the float network, it returns a tuple if it has two heads.
+    """
     parts = dict(network.named_modules())
     if not any(isinstance(part, Head) for part in parts.values()):
-        raise SkySieveError("this network has no quantised form; only fullres and s3od run on the FPGA")
+        raise SkySieveError("this network has no quantised form; only compact networks run on the FPGA")
     modules: dict[str, nn.Module] = {}
     graph = fx.Graph()
     # This maps each float tensor to the quantised one, and the value of one of its levels.
@@ -126,7 +129,7 @@ def quantised_form(network: nn.Module, weights: Weights, purpose: Purpose) -> fx
         modules[name] = module
         return graph.call_module(name, inputs)
 
-    codes, *calls, _output = _PartTracer().trace(network).nodes
+    codes, *calls, output = _PartTracer().trace(network).nodes
     twins[codes] = graph.placeholder("codes"), 1.0
     for node in calls:
         part = parts[node.target]
@@ -150,20 +153,28 @@ def quantised_form(network: nn.Module, weights: Weights, purpose: Purpose) -> fx
                 bits=weights.head_bits,
                 shared=bool(purpose.classes),
             )
-            graph.output(call("head", head, *inputs))
+            twins[node] = call(str(node.target), head, *inputs), 1.0
         else:
             part = deepcopy(part)
             if isinstance(part, Operation):
                 part.in_levels = True
             step = input_step / MEAN_STEPS if isinstance(part, StripMean) else input_step
             twins[node] = call(node.name, part, *inputs), step
+    graph.output(fx.map_arg(output.args[0], lambda node: twins[node][0]))
     return fx.GraphModule(modules, graph)
 
 
 def steps(network: fx.GraphModule) -> list[tuple[fx.Node, Any]]:
-    """Return each call in a quantised network, with its module. The head is last."""
+    """Return each call in a quantised network, with its module."""
     calls = (node for node in network.graph.nodes if node.op == "call_module")
     return [(node, network.get_submodule(node.target)) for node in calls]
+
+
+def heads(network: fx.GraphModule) -> list[tuple[fx.Node, IntegerConv]]:
+    """Return the steps that give the network's outputs, in their order."""
+    return [
+        (node, network.get_submodule(node.target)) for node in network.graph.output_node().all_input_nodes
+    ]
 
 
 def _folded(layer: Layer, input_step: float, powers_of_two: bool) -> IntegerConv:
