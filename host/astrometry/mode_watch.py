@@ -6,18 +6,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..detections import TrackingMode
-from ..imaging.geometry import Positions
-from .tracking_mode import FEW_POINTS, StarCounts, count_stars
+from ..imaging.geometry import Floats
+from .tracking_mode import FEW_POINTS, Stars, count_stars
 
 #: A board's Arm core is too slow to count every frame's stars. An estimate there lasts this many frames.
 ESTIMATE_FRAMES = 32
+_FAINT_SNR = 10
 
 
 @dataclass(frozen=True)
 class ModeEstimate:
-    """A frame's star counts. Unless the estimate is `fresh`, they come from an earlier frame."""
+    """The shape of a frame's stars. Unless the estimate is `fresh`, it comes from an earlier frame."""
 
-    stars: StarCounts
+    stars: Stars
     fresh: bool
 
 
@@ -30,7 +31,7 @@ class ModeWatch:
 
     def __init__(self, *, expects_points: bool, every_frame: bool) -> None:
         self._few, self._every_frame = FEW_POINTS * (2 if expects_points else 1), every_frame
-        self._stars = StarCounts()
+        self._stars = Stars()
         self._shape: tuple[int, ...] = ()
         self._frames_left = self._usual_points = 0
 
@@ -41,30 +42,27 @@ class ModeWatch:
         return ModeEstimate(self._stars, fresh=False)
 
     def confirm(
-        self, estimate: ModeEstimate, pixels: NDArray[np.uint16], bright_points: Positions, streaks: Positions
-    ) -> TrackingMode | None:
-        """Return a frame's tracking mode, now that the models have found these points and streaks in it."""
-        stars = estimate.stars
-        # A flood of points may mean that the mount has begun to follow the stars.
-        flood = not estimate.fresh and len(bright_points) > 2 * self._usual_points + FEW_POINTS
+        self, estimate: ModeEstimate, pixels: NDArray[np.uint16], snrs: Floats, longest_streak: float
+    ) -> Stars:
+        """Return a frame's stars, now that the models have found points of these SNRs and this streak."""
+        stars, points = estimate.stars, len(snrs)
+        # A flood of points may mean that the mount has begun to follow the stars since the estimate.
+        flood = not estimate.fresh and points > 2 * self._usual_points + FEW_POINTS
         if flood:
             stars = self._count(pixels)
-        mode = TrackingMode.SIDEREAL if stars.are_among(bright_points) else stars.mode
+        # With no shapes to go by, many points are stars. So are two, if one is as faint as most stars are,
+        # or if something else crosses the frame.
+        is_likely = (snrs < _FAINT_SNR).any() or longest_streak > min(pixels.shape) / 2
+        if stars.mode is None and points > (1 if is_likely else self._few):
+            stars = replace(stars, mode=TrackingMode.SIDEREAL)
         if flood or estimate.fresh:
-            self._usual_points = 0 if mode is TrackingMode.SIDEREAL else len(bright_points)
-        # No star is seen to trail, yet something crosses the frame: the mount follows the stars.
-        if (
-            mode is None
-            and len(bright_points) > 1
-            and (np.abs(np.diff(streaks)) > min(pixels.shape) / 2).any()
-        ):
-            return TrackingMode.SIDEREAL
-        return mode
+            self._usual_points = 0 if stars.mode is TrackingMode.SIDEREAL else points
+        return stars
 
     def forget(self) -> None:
         self._frames_left = 0
 
-    def _count(self, pixels: NDArray[np.uint16]) -> StarCounts:
-        self._stars, self._shape = replace(count_stars(pixels), few=self._few), pixels.shape
+    def _count(self, pixels: NDArray[np.uint16]) -> Stars:
+        self._stars, self._shape = count_stars(pixels, self._few), pixels.shape
         self._frames_left = ESTIMATE_FRAMES
         return self._stars

@@ -1,5 +1,6 @@
 """Makes quick significance maps: half scale, with hot pixels, background and bands removed, in sigmas."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ _BLOCK = 16
 MIN_SIDE = 40
 #: Where the middle of a sky map's first bin lies in the frame.
 FIRST_BIN = 3.5 + 3.5j
+#: The quartiles of the blocks' noise differ by less than this factor in a frame of even sky.
+_PATCHY = 2
 #: The noise of rounding to whole counts, after binning and smoothing.
 _SMOOTHED_ROUNDING = 3.5
 
@@ -51,20 +54,34 @@ def _smoothed(image: Map) -> Map:
     return image
 
 
-def sky_map(clean: NDArray[np.uint16]) -> Map:
+def sky_map(clean: NDArray[np.uint16], *, patchy: bool = False) -> Map:
     """Return a half-scale significance map of despiked pixels. Its first bin covers their pixels 2 and 3."""
-    return significance(_smoothed(binned(clean)), least_noise=_SMOOTHED_ROUNDING)
+    return significance(_smoothed(binned(clean)), least_noise=_SMOOTHED_ROUNDING, patchy=patchy)
 
 
-def significance(image: Map, least_noise: float) -> Map:
-    """Return each pixel's height above the background, in sigmas. Both sides must be 16 pixels or more."""
+def significance(image: Map, least_noise: float, *, patchy: bool = False) -> Map:
+    """Return each pixel's height above the background, in sigmas. Both sides must be 16 pixels or more.
+
+    With `patchy`, a frame whose parts differ much in their noise, as sky and land do, gets each part's own.
+    """
     # Bands bias the background's medians, and a sloping background biases theirs, so bands are removed twice.
     flat = _without_bands(image)
-    flat -= _stretched(_stretched(_block_sky(flat)[0].T, image.shape[1]).T, image.shape[0])
+    flat -= _stretched(_block_sky(flat)[0], image.shape)
     flat = _without_bands(flat)
     # The noise is a high quantile of the blocks', as blank or saturated blocks have none at all.
-    spreads = np.sort(_block_sky(flat)[1], axis=None)
-    flat /= max(float(spreads[len(spreads) * 3 // 4]), least_noise)
+    spreads = _block_sky(flat)[1]
+    ordered = np.sort(spreads, axis=None).clip(least_noise)
+    low, high = ordered[len(ordered) // 4], ordered[len(ordered) * 3 // 4]
+    if patchy and high > _PATCHY * low:
+        # One block's noise is uncertain, and too low a value would make sources of it.
+        beside = spreads.copy()
+        beside[1:-1, 1:-1] = (
+            spreads[:-2, 1:-1] + spreads[2:, 1:-1] + spreads[1:-1, :-2] + spreads[1:-1, 2:]
+        ) / 4
+        local = np.maximum(np.maximum(spreads, beside), 1.3 * low)
+        flat /= _stretched(local, image.shape).clip(1.3 * low)
+    else:
+        flat /= high
     return flat
 
 
@@ -73,12 +90,18 @@ def _block_sky(image: Map) -> tuple[Map, Map]:
     return estimate_sky(sky_blocks(image[:-1:2, :-1:2], _BLOCK // 2), clip=False)
 
 
-def _stretched(levels: Map, length: int) -> Map:
-    """Interpolate linearly from one row per block to `length` rows, extrapolating to the edges."""
+def _stretched(levels: Map, shape: tuple[int, ...]) -> Map:
+    """Interpolate linearly from one value per block to this shape, extrapolating to the edges."""
+    return _shares(levels.shape[0], shape[0]) @ (levels @ _shares(levels.shape[1], shape[1]).T)
+
+
+@lru_cache(maxsize=8)
+def _shares(blocks: int, length: int) -> Map:
+    """Return each block's share in each of `length` rows."""
     place = (np.arange(length, dtype=np.float32) + 1) / _BLOCK - 0.5
-    before = place.astype(int).clip(0, max(len(levels) - 2, 0))
-    slopes = np.diff(levels, axis=0, append=levels[-1:])
-    return levels[before] + slopes[before] * (place - before).astype(np.float32)[:, None]
+    before, own = place.astype(int).clip(0, max(blocks - 2, 0)), np.eye(blocks, dtype=np.float32)
+    slopes = np.diff(own, axis=0, append=own[-1:])
+    return own[before] + slopes[before] * (place - before).astype(np.float32)[:, None]
 
 
 def _without_bands(image: Map) -> Map:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..astrometry.mode_watch import ModeWatch
+from ..astrometry.star_matching import are_stars
 from ..detections import Finds, Flag, Kind, TrackingMode
 from ..imaging.bands import are_bands
 from ..imaging.geometry import Mask
@@ -14,8 +15,6 @@ from ..imaging.photometry import segments_of
 from ..record import Record
 from .models import ModelSet
 
-#: Noise seldom reaches this SNR, even in the largest frame.
-_BRIGHT_SNR = 7
 _NOTES = {
     TrackingMode.SIDEREAL: "the stars are points, so no point is listed: a satellite that is a point "
     "would look just like them (--stars trails lists every point)",
@@ -42,23 +41,23 @@ def flag(records: Iterator[Record], watch: ModeWatch | None, models: ModelSet) -
 
 def _reasons(record: Record, watch: ModeWatch | None) -> dict[Flag, Mask]:
     found, segments = record.detections, segments_of(record.detections)
-    table = [(d.score, d.snr, d.aperture, d.kind is Kind.POINT, d.confident, d.crossed) for d in found]
-    columns = np.array(table, float).reshape(-1, 6).T
-    (scores, snrs, apertures), (is_point, confident, is_spike) = columns[:3], columns[3:] > 0
+    table = [(d.score, d.aperture, d.kind is Kind.POINT, d.confident, d.crossed) for d in found]
+    columns = np.array(table, float).reshape(-1, 5).T
+    (scores, apertures), (is_point, confident, is_spike) = columns[:2], columns[2:] > 0
     is_band = are_bands(record.grey, segments) & ~is_spike
     real, is_duplicate = ~(is_band | is_spike), np.zeros(len(found), bool)
     is_duplicate[real] = ~resolve_overlaps(segments[real], apertures[real], scores[real], confident[real])
+    stars = record.mode_estimate.stars if record.mode_estimate else None
     if watch and record.mode_estimate and Finds.POINTS in record.thresholds:
-        # The point model may find stars that were too sharp or too short to be told from their shapes.
         plain = real & ~is_duplicate & confident
-        bright_points = segments[plain & is_point & (snrs > _BRIGHT_SNR), 0]
-        found.stars = watch.confirm(
-            record.mode_estimate, record.pixels, bright_points, segments[plain & ~is_point]
-        )
-    among_points = (
-        {Flag.STAR: is_point} if found.stars is TrackingMode.SIDEREAL else {Flag.DUPLICATE: is_duplicate}
-    )
-    return {Flag.SPIKE: is_spike, Flag.BAND: is_band, **among_points}
+        longest = np.abs(np.diff(segments[plain])).max(initial=0)
+        snrs = np.array([found[index].snr for index in np.flatnonzero(plain & is_point)], float)
+        stars = watch.confirm(record.mode_estimate, record.pixels, snrs, longest)
+        found.stars = stars.mode
+    is_star = are_stars(record.pixels, stars, segments) if stars else np.zeros(len(found), bool)
+    if found.stars is TrackingMode.SIDEREAL:
+        return {Flag.SPIKE: is_spike, Flag.BAND: is_band, Flag.STAR: is_star | is_point}
+    return {Flag.SPIKE: is_spike, Flag.BAND: is_band, Flag.STAR: is_star, Flag.DUPLICATE: is_duplicate}
 
 
 def _unsearched(record: Record) -> Iterator[str]:

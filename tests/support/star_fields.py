@@ -41,6 +41,15 @@ class Field:
         starts = self.rng.uniform(0, self.shape[::-1], (count, 2)) @ [1, 1j] - pole
         return self._paths(pole + starts[:, None] * np.exp(1j * np.linspace(0, turn, 9)))
 
+    def drifts(self, count, track):
+        """Stars that all follow one track, given as offsets x + iy."""
+        return self._paths((self.rng.uniform(0, self.shape[::-1], (count, 2)) @ [1, 1j])[:, None] + track)
+
+    def cluster(self, count, radius):
+        """A globular cluster in the middle of the frame."""
+        places = self.rng.standard_t(3, (count, 2)) * radius + np.array(self.shape[::-1]) / 2
+        return self.points(places, self._brightness(count))
+
     def comas(self, count, length):
         """Stars drawn out away from the middle, by `length` in the corners."""
         middle = complex(*self.shape[::-1]) / 2

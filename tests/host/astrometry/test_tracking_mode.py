@@ -6,16 +6,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from skysieve.host.astrometry import tracking_mode as stars
+from skysieve.host.astrometry.mode_watch import ModeWatch
 from skysieve.host.astrometry.tracking_mode import count_stars
 from skysieve.scenes.simulator import simulate
 from support.star_fields import Field
 
+STEPS = np.linspace(0, 1, 13)
 POINT_STARS = {
     "sparse": lambda field: field.stars(10),
     "crowded": lambda field: field.stars(15000),
     "slightly trailed": lambda field: field.stars(100, length=5),
     "comatic": lambda field: field.comas(200, length=10),
     "defocused": lambda field: field.rings(40, radius=8),
+    "a globular cluster": lambda field: field.cluster(6000, radius=40),
     "one satellite": lambda field: field.stars(15).train(1),
     "three satellites abreast": lambda field: field.stars(20).train(3),
     "a train of satellites": lambda field: field.stars(300).train(12),
@@ -31,6 +34,7 @@ TRAILED_STARS = {
     "longer than the frame": lambda field: field.stars(40, length=900),
     "curved": lambda field: field.arcs(60, pole=-200 + 700j, turn=0.3),
     "around the pole": lambda field: field.arcs(100, pole=250 + 250j, turn=0.3),
+    "drifting in a hook": lambda field: field.drifts(25, 50 * STEPS + 25j * STEPS**4),
     "outnumbered by targets": lambda field: field.stars(50, 25).points(field.rng.uniform(0, 511, (200, 2))),
     "a poor camera": lambda field: field.stars(20, 25).bands(5).vignetting(300).hot_pixels(1000),
 }
@@ -65,6 +69,38 @@ def test_eight_bits_with_the_sky_clipped_to_black(length, look):
     assert count_stars(((pixels.astype(int) - 1000) // 25).clip(0, 255).astype(np.uint16)).mode == look
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_cluster_of_satellites_may_outnumber_the_star_trails(seed):
+    field = Field(seed, sigma=1.3)
+    starts = np.array([[60, 60], [300, 120], [150, 400]]) + field.rng.uniform(-30, 30, (3, 2))
+    field.lines(np.hstack([starts, starts + np.array([36, 17])]), np.array([8, 20, 90]))
+    field.points([(120 + 40 * index, 250 + 7 * index) for index in range(6)], 30)
+    assert count_stars(field.pixels()).mode == "trails"
+
+
+def test_cosmic_rays_do_not_outvote_a_few_trails():
+    field = Field(2, sigma=1.5).stars(7, 40)
+    for x, y in field.rng.integers(10, 500, (30, 2)):
+        field.light[y : y + 2, x : x + 2] += 150
+    assert count_stars(field.pixels()).mode == "trails"
+
+
+@pytest.mark.parametrize(
+    ("snrs", "mode"), [([6], None), ([40, 30], None), ([40, 6], "points"), ([40] * 4, "points")]
+)
+def test_with_no_shapes_to_go_by_faint_or_many_points_are_stars(snrs, mode):
+    watch, pixels = ModeWatch(expects_points=False, every_frame=True), Field().pixels()
+    assert watch.confirm(watch.estimate(pixels), pixels, np.array(snrs), 0).mode == mode
+
+
+@pytest.mark.parametrize("length", [0, 60])
+@pytest.mark.parametrize("fwhm", [3, 5, 8, 14])
+def test_the_stars_width_is_measured(fwhm, length):
+    found = count_stars(Field(4, sigma=fwhm / 2.355).stars(40, length).hot_pixels(100).pixels())
+    assert found.fwhm == pytest.approx(fwhm, rel=0.15)
+    assert found.mode == ("trails" if length else "points")
+
+
 def test_blooming_stars_are_not_trails():
     field = Field().stars(12)
     for x, y in field.rng.integers(30, 480, (12, 2)):
@@ -90,12 +126,13 @@ def test_no_judgement_without_stars(pixels):
 @given(arrays(np.uint16, st.tuples(st.integers(1, 90), st.integers(1, 90))))
 def test_any_pixels_give_places_near_the_frame(pixels):
     with np.errstate(all="raise"):
-        assert (np.abs(count_stars(pixels).middles) < 200).all()
+        trails = count_stars(pixels).trails
+        assert trails is None or (np.abs(trails.members.places) < 200).all()
 
 
 def test_a_huge_frame_is_only_sampled(monkeypatch):
-    seen, find = [], stars.find_sources
-    monkeypatch.setattr(stars, "find_sources", lambda patch, at: seen.append(patch.size) or find(patch, at))
+    seen, find = [], stars.Peaks
+    monkeypatch.setattr(stars, "Peaks", lambda patch: seen.append(patch.size) or find(patch))
     assert count_stars(np.broadcast_to(np.uint16(7), (16000, 16000))).mode is None
     assert seen == [512**2] * 9
 

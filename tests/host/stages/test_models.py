@@ -82,7 +82,7 @@ def test_the_build_follows_the_stars(board, loads):
 
 def test_stars_are_counted_every_few_frames_whatever_the_time(board, monkeypatch):
     judged, judge = [], mode_watch.count_stars
-    monkeypatch.setattr(mode_watch, "count_stars", lambda pixels: judged.append(1) or judge(pixels))
+    monkeypatch.setattr(mode_watch, "count_stars", lambda *given: judged.append(1) or judge(*given))
     with board("fullres-lite") as detector:
         assert kinds(map(detector.detect, [TRAILED] * 12)) == ["p"] * 12
     assert len(judged) == 3
