@@ -50,9 +50,9 @@ class ModeWatch:
         flood = not estimate.fresh and points > 2 * self._usual_points + FEW_POINTS
         if flood:
             stars = self._count(pixels)
-        # With no shapes to go by, many points are stars. So are two, if one is as faint as most stars are,
+        # With no shapes to go by, many points are stars. So are two, if they are as faint as most stars are,
         # or if something else crosses the frame.
-        is_likely = (snrs < _FAINT_SNR).any() or longest_streak > min(pixels.shape) / 2
+        is_likely = (snrs < _FAINT_SNR).sum() > 1 or longest_streak > min(pixels.shape) / 2
         if stars.mode is None and points > (1 if is_likely else self._few):
             stars = replace(stars, mode=TrackingMode.SIDEREAL)
         if flood or estimate.fresh:

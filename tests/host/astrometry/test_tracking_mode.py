@@ -86,7 +86,8 @@ def test_cosmic_rays_do_not_outvote_a_few_trails():
 
 
 @pytest.mark.parametrize(
-    ("snrs", "mode"), [([6], None), ([40, 30], None), ([40, 6], "points"), ([40] * 4, "points")]
+    ("snrs", "mode"),
+    [([6], None), ([40, 30], None), ([40, 6], None), ([8, 6], "points"), ([40] * 4, "points")],
 )
 def test_with_no_shapes_to_go_by_faint_or_many_points_are_stars(snrs, mode):
     watch, pixels = ModeWatch(expects_points=False, every_frame=True), Field().pixels()
