@@ -1,11 +1,11 @@
 """The package of constants that fits the fixed RTL to a bundle and a board."""
 
 from ..host.inference.bundle import Bundle
-from ..host.inference.reference import codes, conditioner
+from ..host.inference.reference import codes, conditioner, sky_memory
 from ..host.inference.reference.colour import COLOURS
 from ..host.inference.settings import ConditionerSettings
-from .answers import network_outputs
 from .rendering import render
+from .stream_widths import network_outputs, pixels_per_beat
 
 CONFIGURATION = "sieve_config_pkg.sv"
 _SHARED_WITH_REFERENCE = (
@@ -21,13 +21,19 @@ def configuration(bundle: Bundle, *, axi_data_width: int, cycles_per_tile: int) 
         "TILE_WIDTH": tile.width,
         "TILE_HEIGHT": tile.height,
         "BLOCK": tile.block,
-        "LANES": tile.block**2,
+        "LANES": pixels_per_beat(bundle),
         "STRIDE": tile.stride,
         "COLOURS": 1 if bundle.conditioner else COLOURS,
         "NETWORK_OUTPUTS": network_outputs(picker),
         "CLASSES": len(picker.classes),
         "CHANNELS": len(picker.scales) + bool(picker.classes),
         "PEAKS_ONLY": int(picker.peaks_only),
+        "HEADS": len(bundle.pickers),
+        "STREAK_CHANNELS": bundle.streak_picker.channels if bundle.streak_picker else 0,
+        "CROPPED": int(tile.cropped),
+        "REFERENCE": int(tile.reference),
+        "AGE_BITS": sky_memory.AGE_BITS,
+        "MEAN_FRACTION_BITS": sky_memory.FRACTION_BITS,
         "AXI_DATA_WIDTH": axi_data_width,
         "CYCLES_PER_PIXEL": -(-cycles_per_tile // (tile.width * tile.height)),
         "LOOK_AHEAD": settings.look_ahead,

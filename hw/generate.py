@@ -20,6 +20,7 @@ def generate_design(
         configuration(bundle, axi_data_width=board.axi_data_width, cycles_per_tile=network.cycles_per_tile)
     )
     fixed = [path for part in (".", "conditioner", "shell") for path in sorted((RTL / part).glob("*.sv"))]
+    fixed.append(RTL / "nodes" / "lap_counter.sv")
     for path in fixed:
         shutil.copyfile(path, folder / path.name)
     # The network may use the core's buffers too.

@@ -1,6 +1,5 @@
 """Chooses a bundle's default threshold on its task's validation data, and writes its card."""
 
-import math
 from contextlib import closing
 from dataclasses import replace
 
@@ -13,12 +12,16 @@ from ..models.tasks.base import open_task
 
 def calibrate(bundle: Bundle, checkpoint: Checkpoint) -> Bundle:
     with closing(open_finder(bundle, engine="cpu")) as finder:
-        threshold, validation = open_task(checkpoint.recipe).validate(finder)
+        calibration = open_task(checkpoint.recipe).validate(finder)
     card = {
-        "finds": bundle.picker.finds,
+        "finds": " and ".join(picker.finds for picker in bundle.pickers),
         "recipe": recipe_table(checkpoint.recipe),
         "training": checkpoint.history,
-        **validation,
+        **calibration.card,
     }
-    picker = replace(bundle.picker, default_threshold=min(math.ceil(threshold * 1000) / 1000, 1))
-    return replace(bundle, picker=picker, card=card)
+    slopes = calibration.slopes or (0.0,) * len(bundle.pickers)
+    first, *second = (
+        replace(picker, default_threshold=threshold, threshold_slope=slope)
+        for picker, threshold, slope in zip(bundle.pickers, calibration.rounded, slopes, strict=True)
+    )
+    return replace(bundle, picker=first, streak_picker=second[0] if second else None, card=card)

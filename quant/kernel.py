@@ -54,8 +54,8 @@ def kernel_graph(network: fx.GraphModule) -> bytes:
     for name, (node, head) in zip(_OUTPUTS, last_layers.items(), strict=False):
         kernel.add_head(head, tensors[node.args[0]], name, even=node.args[0] in even)
         outputs.append(port(name, TensorProto.INT32, head.out_channels))
-    inputs = [port("codes", TensorProto.INT8, channels)]
-    graph = helper.make_graph(kernel.nodes, "kernel", inputs, outputs, kernel.constants)
+    source = port("codes", TensorProto.INT8, channels)
+    graph = helper.make_graph(kernel.nodes, "kernel", [source], outputs, kernel.constants)
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 14)], ir_version=8)
     return bytes(model.SerializeToString())
 

@@ -172,9 +172,8 @@ def steps(network: fx.GraphModule) -> list[tuple[fx.Node, Any]]:
 
 def heads(network: fx.GraphModule) -> list[tuple[fx.Node, IntegerConv]]:
     """Return the steps that give the network's outputs, in their order."""
-    return [
-        (node, network.get_submodule(node.target)) for node in network.graph.output_node().all_input_nodes
-    ]
+    modules = dict(steps(network))
+    return [(node, modules[node]) for node in network.graph.output_node().all_input_nodes]
 
 
 def _folded(layer: Layer, input_step: float, powers_of_two: bool) -> IntegerConv:

@@ -1,8 +1,10 @@
 """Simulating a design at full size: it must equal the CPU, and its cycles give the rate."""
 
 import json
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +27,7 @@ PACKAGE = Path(__file__).parents[1]
 TILES = 2
 #: This score is low, so that the self-test's frames hold faint events too.
 SELFTEST_SCORE = 0.02
-#: The simulation compares at most 1 event for this many pixels, so that writing them does not set the rate.
+#: The simulation compares at most 1 event a head for this many pixels, so that writing sets no limit.
 PIXELS_PER_EVENT = 16
 
 
@@ -42,20 +44,24 @@ def verify(bundle: Bundle, design: Design, stages: Stages) -> Verified:
     def run_simulation(step: Step) -> None:
         tiles = sample_tiles(bundle, TILES)
         with closing(CpuEngine(bundle)) as cpu, closing(RtlEngine(bundle, design=design)) as rtl:
-            unfiltered = list(cpu.run(tiles, logit_threshold(bundle.picker, 0)))
-            level = _lowest_sparse_level(unfiltered, tiles)
-            results, cycles = rtl.timed_run(tiles, level)
-            for found, expected in zip(results, cpu.run(tiles, level), strict=True):
+            everything = cpu.run(tiles, *(logit_threshold(picker, 0) for picker in bundle.pickers))
+            unfiltered = list(zip(*(result.heads for result in everything), strict=True))
+            levels = [_lowest_sparse_level(head, tiles) for head in unfiltered]
+            results, cycles = rtl.timed_run(tiles, *levels)
+            for found, expected in zip(results, cpu.run(tiles, *levels), strict=True):
                 if found != expected:
                     raise SkySieveError(
-                        f"simulation failed: the RTL's {found.found} events differ "
-                        f"from the CPU's {expected.found}"
+                        f"simulation failed: the RTL's {_count(found)} events differ "
+                        f"from the CPU's {_count(expected)}"
                     )
-            events = sum(len(found.events) for found in results)
+            events = sum(len(head.events) for found in results for head in found.heads)
             say(f"simulation: the RTL equals the CPU on {events:,} events")
             # A small frame may hold nothing that scores, and the self-test needs an event.
-            threshold = min(int(_logits(unfiltered).max()), logit_threshold(bundle.picker, SELFTEST_SCORE))
-            write_reference(step.folder, tiles, threshold, list(cpu.run(tiles, threshold)))
+            thresholds = [
+                min(int(_logits(head).max()), logit_threshold(picker, SELFTEST_SCORE))
+                for head, picker in zip(unfiltered, bundle.pickers, strict=True)
+            ]
+            write_reference(step.folder, tiles, thresholds, list(cpu.run(tiles, *thresholds)))
         summary = json.dumps({"cycles_per_frame": cycles, "events": events})
         (step.folder / "summary.json").write_text(summary)
         step.log.write_text(f"{summary}\n")
@@ -70,7 +76,8 @@ def sample_tiles(bundle: Bundle, count: int) -> list[Tile]:
     height, width = bundle.tile.shape
     if not bundle.conditioner:
         return [Tile.whole(_patchwork(seed, width, height)) for seed in range(count)]
-    scenes = (simulate(seed, task=bundle.picker.finds, width=width, height=height) for seed in range(count))
+    tasks = zip(range(count), cycle(picker.finds for picker in bundle.pickers))
+    scenes = (simulate(seed, task=task, width=width, height=height) for seed, task in tasks)
     return [Tile.whole(scene.pixels) for scene in scenes]
 
 
@@ -86,11 +93,15 @@ def _patchwork(seed: int, width: int, height: int) -> NDArray[np.uint16]:
     return pack_colour(rgb)
 
 
-def _lowest_sparse_level(unfiltered: list[TileEvents], tiles: list[Tile]) -> int:
+def _count(result: TileEvents) -> int:
+    return sum(head.found for head in result.heads)
+
+
+def _lowest_sparse_level(unfiltered: Sequence[TileEvents], tiles: list[Tile]) -> int:
     allowed = sum(tile.pixels.size for tile in tiles) / PIXELS_PER_EVENT
     share = min(allowed / sum(result.found for result in unfiltered), 1)
     return int(np.quantile(_logits(unfiltered), 1 - share))
 
 
-def _logits(results: list[TileEvents]) -> NDArray[np.int16]:
+def _logits(results: Sequence[TileEvents]) -> NDArray[np.int16]:
     return np.concatenate([result.events["values"][:, 0] for result in results])

@@ -28,6 +28,15 @@ class Register(IntEnum):
     RESULT = 0x2C
     RESULT_CYCLE = 0x30
     HASH = 0x40
+    STREAK_THRESHOLD = 0x60
+    STREAK_CAPACITY = 0x64
+    STREAK_ADDRESS = 0x68
+    STREAK_FOUND = 0x6C
+
+
+#: Each head's registers. Only a design with two heads has the second of each pair.
+THRESHOLDS = (Register.THRESHOLD, Register.STREAK_THRESHOLD)
+CAPACITIES = (Register.EVENT_CAPACITY, Register.STREAK_CAPACITY)
 
 
 class Status(IntFlag):

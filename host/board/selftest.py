@@ -5,7 +5,7 @@ import time
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -21,8 +21,14 @@ REFERENCE = "selftest.npz"
 @dataclass(frozen=True)
 class Reference:
     tiles: list[Tile]
-    threshold: int
+    #: One for each head.
+    thresholds: list[int]
     results: list[TileEvents]
+
+    @property
+    def threshold(self) -> int:
+        """Return the first head's threshold."""
+        return self.thresholds[0]
 
 
 @dataclass(frozen=True)
@@ -33,18 +39,19 @@ class Replay:
 
 
 def write_reference(
-    folder: Path, tiles: Sequence[Tile], threshold: int, results: Sequence[TileEvents]
+    folder: Path, tiles: Sequence[Tile], thresholds: Sequence[int], results: Sequence[TileEvents]
 ) -> None:
-    if len(tiles) != len(results) or not any(len(result.events) for result in results):
+    heads = [head for result in results for head in result.heads]
+    if len(tiles) * len(thresholds) != len(heads) or not any(len(head.events) for head in heads):
         raise ValueError("a self-test needs a result for each tile, and some events to compare")
     content = io.BytesIO()
     np.savez_compressed(
         content,
         pixels=np.stack([tile.pixels for tile in tiles]),
         sizes=np.array([(tile.width, tile.height) for tile in tiles]),
-        threshold=np.array(threshold),
-        counts=np.array([(len(result.events), result.found) for result in results]),
-        events=np.concatenate([result.events for result in results]),
+        threshold=np.array(thresholds),
+        counts=np.array([(len(head.events), head.found) for head in heads]),
+        events=np.concatenate([head.events for head in heads]),
     )
     write_atomically(folder / REFERENCE, content.getvalue())
 
@@ -54,10 +61,16 @@ def read_reference(folder: Path) -> Reference:
         with np.load(folder / REFERENCE) as stored:
             sizes, (kept, found) = stored["sizes"].tolist(), stored["counts"].T.tolist()
             events = np.split(stored["events"], np.cumsum(kept)[:-1])
+            # A build of 0.2.0 stored a bare number.
+            thresholds = np.atleast_1d(stored["threshold"]).tolist()
+            results = list(map(TileEvents, events, found))
+            if len(thresholds) > 1:
+                pairs = zip(results[::2], results[1::2], strict=True)
+                results = [replace(first, streaks=second) for first, second in pairs]
             return Reference(
                 [Tile(pixels, *size) for pixels, size in zip(stored["pixels"], sizes, strict=True)],
-                int(stored["threshold"]),
-                list(map(TileEvents, events, found)),
+                thresholds,
+                results,
             )
     except (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile, zlib.error) as error:
         raise SkySieveError(f"{folder / REFERENCE}: cannot read the stored frames ({error})") from error
@@ -73,11 +86,11 @@ def replay(engine: Engine, reference: Reference, seconds: float) -> Replay:
             yield from reference.tiles
 
     count = events = 0
-    for result in engine.run(tiles(), reference.threshold):
+    for result in engine.run(tiles(), *reference.thresholds):
         rounds, index = divmod(count, len(reference.tiles))
         if difference := _difference(result, reference.results[index]):
             raise SkySieveError(f"self-test failed at frame {index} of round {rounds}: {difference}")
-        count, events = count + 1, events + len(result.events)
+        count, events = count + 1, events + sum(len(head.events) for head in result.heads)
     return Replay(count, events, time.perf_counter() - start)
 
 
@@ -90,4 +103,6 @@ def _difference(result: TileEvents, expected: TileEvents) -> str | None:
         return f"it returned {len(result.events)} events, not {len(expected.events)}"
     if result.found != expected.found:
         return f"it counted {result.found} events, not {expected.found}"
+    if result.streaks and expected.streaks and (difference := _difference(result.streaks, expected.streaks)):
+        return f"among the streaks, {difference}"
     return None

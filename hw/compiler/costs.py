@@ -54,6 +54,10 @@ def converter_cost(input_bits: int, output_bits: int) -> Cost:
     return Cost(lut=20 + (output_bits // 2 if input_bits < output_bits else 3 * input_bits))
 
 
+def mask_cost(bits: int) -> Cost:
+    return Cost(lut=45 + bits)
+
+
 def fifo_cost(depth: int, bits: int) -> Cost:
     """FINN rounds a FIFO's memory up to a power of two, or to the sum of two."""
     whole = 1 << (depth - 2).bit_length()

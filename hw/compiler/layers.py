@@ -75,6 +75,11 @@ class Layer:
 Stage = Layer | Operator
 
 
+def needs_mask(stage: Stage) -> bool:
+    """Whether cells outside a crop would reach its results inside. No crop splits a pool's cells."""
+    return bool(stage.window) if isinstance(stage, Layer) else stage.takes_kept
+
+
 def find_stages(model: ModelWrapper) -> list[Stage]:
     """Each comes after those that feed it."""
 

@@ -26,7 +26,7 @@ from qonnx.util.cleanup import cleanup_model
 from ...host.errors import SkySieveError
 from ...host.inference.bundle import Bundle
 from ...host.inference.reference.codes import CODE_BITS
-from ..answers import network_outputs
+from ..stream_widths import network_outputs
 from .branching import insert_operators
 from .operators import LEVEL_TYPE, OPERATORS
 from .thresholds import check_thresholds
@@ -43,7 +43,8 @@ def load_network(bundle: Bundle) -> ModelWrapper:
     for axis, size in zip(graph.input[0].type.tensor_type.shape.dim[2:], bundle.tile.cells, strict=True):
         axis.dim_value = size
     del graph.value_info[:]
-    graph.output[0].type.tensor_type.ClearField("shape")
+    for output in graph.output:
+        output.type.tensor_type.ClearField("shape")
     model = cleanup_model(ModelWrapper(proto))
     model.set_tensor_datatype(model.graph.input[0].name, INPUT_TYPE)
     return model
@@ -74,10 +75,12 @@ def lower(bundle: Bundle) -> ModelWrapper:
     )
     _refuse_other_layers(model, bundle)
     _cut_layout_changes(model)
-    if tuple(model.get_tensor_shape(model.graph.output[0].name)[1:3]) != bundle.tile.answers:
+    grids = [tuple(model.get_tensor_shape(output.name)[1:3]) for output in model.graph.output]
+    if grids != [(bundle.tile.height // stride, bundle.tile.width // stride) for stride in bundle.strides]:
         raise SkySieveError(f"{bundle.name}: the network must give one output for each cell of the tile")
     check_thresholds(exported, model)
-    _pad_head(model, network_outputs(bundle.picker))
+    for output, picker in zip(model.graph.output, bundle.pickers, strict=True):
+        _pad_head(model, model.find_producer(output.name), network_outputs(picker))
     return model.transform(RemoveUnusedTensors())
 
 
@@ -87,9 +90,14 @@ def transform(model: ModelWrapper, *steps: Transformation) -> ModelWrapper:
     return model
 
 
+def _outer_nodes(model: ModelWrapper) -> list[onnx.NodeProto]:
+    """The node that reads the input, and then the one that gives each output."""
+    return [model.graph.node[0], *(model.find_producer(output.name) for output in model.graph.output)]
+
+
 def _refuse_other_layers(model: ModelWrapper, bundle: Bundle) -> None:
     nodes = model.graph.node
-    ends = [node.name for node in (nodes[0], nodes[-1]) if node.op_type == "Transpose"]
+    ends = [node.name for node in _outer_nodes(model) if node.op_type == "Transpose"]
     left = [node for node in nodes if not _has_rtl_form(model, node) and node.name not in ends]
     if not left:
         return
@@ -121,21 +129,16 @@ def _exported_names(bundle: Bundle) -> dict[str, str]:
 
 
 def _cut_layout_changes(model: ModelWrapper) -> None:
-    """The streams carry a cell's channels side by side, so the two outer Transposes are only notation."""
+    """The streams carry a cell's channels side by side, so the outer Transposes are only notation."""
     graph = model.graph
-    first, last = graph.node[0], graph.node[-1]
-    for node, port, tensor in (
-        (first, graph.input[0], first.output[0]),
-        (last, graph.output[0], last.input[0]),
-    ):
-        inner = model.get_tensor_valueinfo(tensor)
+    for node, port in zip(_outer_nodes(model), (graph.input[0], *graph.output), strict=True):
+        inner = model.get_tensor_valueinfo(node.input[0] if port.name in node.output else node.output[0])
         port.CopyFrom(inner)
         graph.value_info.remove(inner)
         graph.node.remove(node)
 
 
-def _pad_head(model: ModelWrapper, outputs: int) -> None:
-    head = model.graph.node[-1]
+def _pad_head(model: ModelWrapper, head: onnx.NodeProto, outputs: int) -> None:
     if head.op_type == "MVAU" and (extra := outputs - getCustomOp(head).get_nodeattr("MH")):
         model.set_initializer(
             head.input[1], np.pad(model.get_initializer(head.input[1]), ((0, 0), (0, extra)))

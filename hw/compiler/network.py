@@ -1,12 +1,13 @@
 """The compiler: a bundle's network in, the RTL module `sieve_network` out. See docs/compiler.md."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...host.errors import SkySieveError
 from ...host.inference.bundle import Bundle
-from ..answers import CLASS_PADDING, network_outputs, outputs_per_beat
 from ..board import Board
+from ..stream_widths import CLASS_PADDING, network_outputs, outputs_per_beat, pixels_per_beat
 from .costs import Cost
 from .datapaths import MAX_PHASES
 from .finn_session import finn_session
@@ -23,6 +24,10 @@ from .timing import cycles_per_tile
 LUT_SHARE = 0.69
 #: The most that a LUT MVAU can give one a beat.
 MAX_OUTPUTS = MAX_PHASES * CLASS_PADDING
+#: A second head's picker, writer and registers.
+SECOND_HEAD = Cost(lut=700, bram18=4)
+#: `sky_memory`, and room for a DMA that reads and writes the plane, which the shell does not have yet.
+SKY_MEMORY, PLANE_DMA = Cost(lut=500, bram18=2), Cost(lut=1000, bram18=12)
 
 
 @dataclass(frozen=True)
@@ -41,12 +46,17 @@ class CompiledNetwork:
 
 def network_budget(board: Board, bundle: Bundle) -> Cost:
     """What the rest of the design leaves. Fitted to its synthesis with 1 and 4 lanes."""
-    lanes = bundle.tile.block**2
+    lanes = pixels_per_beat(bundle)
     if bundle.conditioner:
         lut, bram18 = 4300 + 600 * lanes, 34 + 7 * lanes + bundle.tile.width // 32
     else:
         lut, bram18 = 2400 + 100 * lanes, 14 + 3 * lanes * -(-bundle.tile.width // 2048)
-    return Cost(int(board.lut * LUT_SHARE) - lut, board.dsp, board.bram18 - bram18)
+    rest = Cost(lut=lut, bram18=bram18)
+    if bundle.streak_picker:
+        rest += SECOND_HEAD
+    if bundle.tile.reference:
+        rest += SKY_MEMORY + PLANE_DMA
+    return Cost(int(board.lut * LUT_SHARE) - rest.lut, board.dsp, board.bram18 - rest.bram18)
 
 
 def compile_network(
@@ -72,23 +82,28 @@ def compile_network(
         model = lower(bundle)
         silence_dead_channels(model)
         stages = find_stages(model)
-        _check_activations(bundle.name, [stage for stage in stages if isinstance(stage, Layer)])
+        heads = zip(model.graph.output, outputs_per_beat(bundle), strict=True)
+        output_pes = {output.name: pe for output, pe in heads}
+        seamless = bundle.streak_picker is not None
+        _check_activations(bundle.name, [stage for stage in stages if isinstance(stage, Layer)], output_pes)
         try:
             plans = choose_plans(
                 stages,
                 network_budget(board, bundle),
                 styles=[Style.DSP if dsp else Style.LUT, *[Style.UNROLLED] * unroll],
-                cycles_per_cell=cycles_per_cell,
-                output_pe=outputs_per_beat(bundle.picker),
+                cycles_per_cell=max(cycles_per_cell, bundle.tile.block**2 // pixels_per_beat(bundle)),
+                output_pes=output_pes,
+                cropped=bundle.tile.cropped,
+                seamless=seamless,
             )
         except SkySieveError as error:
             raise SkySieveError(
                 f"{bundle.name} does not fit {board.name}: {error}; "
                 "choose a smaller model, a narrower frame or a larger board"
             ) from error
-        cycles = cycles_per_tile(stages, plans)
+        cycles = cycles_per_tile(stages, plans, seamless=seamless)
         model = apply_plan(model, stages, plans)
-        sources = stitch(model, board.part, scratch, folder)
+        sources = stitch(model, bundle.tile, board.part, scratch, folder)
     cost = total_cost(plans)
     nodes = [node.op_type for node in model.graph.node]
     layers = [plan for plan in plans if isinstance(plan, LayerPlan)]
@@ -96,10 +111,12 @@ def compile_network(
     return CompiledNetwork(sources, nodes, layers, operators, cycles, cost.lut, cost.dsp, cost.bram18)
 
 
-def _check_activations(name: str, layers: list[Layer]) -> None:
-    *hidden, head = layers
-    for layer in hidden:
-        if not layer.thresholds:
-            raise SkySieveError(f"{name}: {layer.name} has no RTL form, as it has no quantised activation")
-    if head.thresholds or max(head.product.output_bits) > OUTPUT_BITS:
-        raise SkySieveError(f"{name}: the last layer must give raw sums of {OUTPUT_BITS} bits or fewer")
+def _check_activations(name: str, layers: list[Layer], outputs: Collection[str]) -> None:
+    for layer in layers:
+        if layer.results[0] not in outputs:
+            if not layer.thresholds:
+                raise SkySieveError(
+                    f"{name}: {layer.name} has no RTL form, as it has no quantised activation"
+                )
+        elif layer.thresholds or max(layer.product.output_bits) > OUTPUT_BITS:
+            raise SkySieveError(f"{name}: the last layer must give raw sums of {OUTPUT_BITS} bits or fewer")

@@ -32,6 +32,8 @@ class Operator(RTLBackend):
     #: The modules that it instantiates, as paths under `rtl/`.
     parts: tuple[str, ...] = ("stream_register",)
     output_type: BaseDataType = LEVEL_TYPE
+    #: Whether it sums over cells, and so has the port `kept`, which says if a beat is inside a tile's crop.
+    takes_kept = False
 
     def get_nodeattr_types(self) -> dict[str, Any]:
         own = {"grid": ("ints", True, []), "channels": ("ints", True, []), "PE": ("i", False, 1)}
@@ -199,6 +201,7 @@ class _StripOperator(Operator):
 class StripMean_rtl(_StripOperator):
     module, parts = "strip_mean", (*_StripOperator.parts, "stream_fifo", "nodes/credit_counter")
     output_type = DataType[f"UINT{MEAN_LEVELS.bit_length()}"]
+    takes_kept = True
     FRACTION_BITS = MEAN_STEPS.bit_length() - 1
 
     @property

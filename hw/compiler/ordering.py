@@ -16,5 +16,6 @@ def in_stream_order(model: ModelWrapper, *op_types: str) -> list[NodeProto]:
                 visit(source)
             ordered[node.output[0]] = node
 
-    visit(model.graph.output[0].name)
+    for output in model.graph.output:
+        visit(output.name)
     return [node for node in ordered.values() if node.op_type in op_types]

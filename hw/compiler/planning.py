@@ -1,6 +1,6 @@
 """Chooses each stage's form and folding: the fastest design in a budget, and the cheapest at that rate."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from math import gcd, prod
@@ -10,7 +10,7 @@ from ...host.errors import SkySieveError
 from . import costs
 from .costs import Cost
 from .datapaths import MAX_PHASES, fold, signed_bits, unroll
-from .layers import Layer, Stage
+from .layers import Layer, Stage, needs_mask
 from .operators import MaxPool_rtl, Operator
 from .plans import BEATS_IN_FLIGHT, LayerPlan, Plan, Style, total_cost
 from .timing import waiting_cells
@@ -23,13 +23,21 @@ AnyPlan = TypeVar("AnyPlan", bound=Plan)
 
 
 def choose_plans(
-    stages: Sequence[Stage], budget: Cost, *, styles: Collection[Style], cycles_per_cell: int, output_pe: int
+    stages: Sequence[Stage],
+    budget: Cost,
+    *,
+    styles: Collection[Style],
+    cycles_per_cell: int,
+    output_pes: Mapping[str, int],
+    cropped: bool,
+    seamless: bool,
 ) -> list[Plan]:
     """A plan for each stage. None is made faster than `cycles_per_cell` asks, unless that is cheaper too.
 
-    The network takes a whole cell a beat, and gives `output_pe` channels.
+    The network takes a whole cell a beat, and `output_pes` has the channels a beat of each output tensor.
+    A `cropped` network has masks. In a `seamless` one, no layer holds up those before it between tiles.
     """
-    planner = _Planner(stages, budget, styles, output_pe)
+    planner = _Planner(stages, budget, styles, output_pes, cropped=cropped, seamless=seamless)
     shortages = []
     for tile_cycles in planner.tile_times(cycles_per_cell * prod(stages[0].grid)):
         plans = planner.cheapest(tile_cycles)
@@ -56,16 +64,26 @@ class _Planner:
     """Stages at different resolutions are given the same time for a tile."""
 
     def __init__(
-        self, stages: Sequence[Stage], budget: Cost, styles: Collection[Style], output_pe: int
+        self,
+        stages: Sequence[Stage],
+        budget: Cost,
+        styles: Collection[Style],
+        output_pes: Mapping[str, int],
+        *,
+        cropped: bool,
+        seamless: bool,
     ) -> None:
+        self._cropped, self._seamless = cropped, seamless
         self._stages, self._budget = stages, budget
         self._readers = {source: stage for stage in stages for source in stage.sources}
         self._layers = [stage for stage in stages if isinstance(stage, Layer)]
         self._options = {layer.name: list(_matrix_options(layer, styles)) for layer in self._layers}
-        first, head = self._layers[0], self._layers[-1]
+        first = self._layers[0]
         if not first.window:
             self._options[first.name] = [o for o in self._options[first.name] if o.simd == first.inputs]
-        self._options[head.name] = [o for o in self._options[head.name] if o.pe == output_pe]
+        for head in self._layers:
+            if pe := output_pes.get(head.results[0]):
+                self._options[head.name] = [o for o in self._options[head.name] if o.pe == pe]
         # The operators at one resolution share a width, so that they need no converters between them.
         self._groups: dict[tuple[int, int], list[Operator]] = {}
         for stage in stages:
@@ -121,9 +139,14 @@ class _Planner:
             if isinstance(reader, Layer):
                 # A window takes several cells before a row's first output, and none for its last.
                 cells += reader.overhang
+                if self._seamless:
+                    # It takes nothing during a tile's last rows, while the next tile's first rows arrive.
+                    cells += reader.overhang // 2 * reader.grid[1]
                 cost += costs.converter_cost(bits, stage.outputs * stage.output_bits)
             elif reader is not None:
                 cost += costs.converter_cost(bits, widths.get(reader.name, plan.pe) * stage.output_bits)
+            if self._cropped and reader is not None and needs_mask(reader):
+                cost += costs.mask_cost(bits)
             if cells or isinstance(stage, Layer):
                 depths.append(BEATS_IN_FLIGHT + cells * stage.outputs // plan.pe)
                 cost += costs.fifo_cost(depths[-1], bits)

@@ -25,14 +25,22 @@ class _Lag:
         return _Lag(self.least + other.least, self.most + other.most)
 
 
-def cycles_per_tile(stages: Sequence[Stage], plans: Sequence[Plan]) -> int:
-    """Padding passes at a cell a clock. A folded layer holds up those before it during its last rows."""
+def cycles_per_tile(stages: Sequence[Stage], plans: Sequence[Plan], *, seamless: bool) -> int:
+    """Padding passes at a cell a clock. A folded layer holds up those before it during its last rows.
+
+    If the design is `seamless`, a layer only waits for its first rows to leave the FIFO before it.
+    """
     busy, held_up = [], []
+    beats: dict[str, int] = {}
     for stage, plan in zip(stages, plans, strict=True):
         rows, columns = stage.grid
         overhang = stage.overhang if isinstance(stage, Layer) else 0
         busy.append(rows * columns * (plan.cycles - 1) + (rows + overhang) * (columns + overhang))
-        held_up.append(overhang // 2 * columns * (plan.cycles - 1))
+        if seamless:
+            busy[-1] += overhang // 2 * columns * (beats.get(stage.sources[0], 1) - 1)
+            beats |= dict.fromkeys(stage.results, stage.outputs // plan.pe)
+        else:
+            held_up.append(overhang // 2 * columns * (plan.cycles - 1))
     return max(busy) + max(held_up[1:], default=0)
 
 

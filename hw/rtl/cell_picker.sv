@@ -8,6 +8,7 @@ module cell_picker #(
     input  logic                          clk,        // Clock, rising edge
     input  logic                          rst,        // Synchronous reset, active high
     input  logic signed [           15:0] threshold,  // The least logit that makes an event, signed
+    input  logic                          kept,       // The cell on offer counts; any other is as if outside the tile
     // The network's output in raster order, a cell a beat: signed 16-bit values, with the logit in the low bits.
     input  logic        [CHANNELS*16-1:0] s_axis_tdata,
     input  logic                          s_axis_tvalid,
@@ -39,7 +40,7 @@ module cell_picker #(
   always_ff @(posedge clk) begin
     if (advance) begin
       judged <= offered;
-      is_event <= take && signed'(s_axis_tdata[15:0]) >= threshold;
+      is_event <= take && kept && signed'(s_axis_tdata[15:0]) >= threshold;
       {ending, ends} <= {take && last_column && last_row, ending};
     end
     if (rst) {is_event, ending, ends} <= '0;

@@ -11,6 +11,7 @@ module peak_picker #(
     input  logic                          clk,        // Clock, rising edge
     input  logic                          rst,        // Synchronous reset, active high
     input  logic signed [           15:0] threshold,  // The least logit that makes an event, signed
+    input  logic                          kept,       // The cell on offer counts; any other is as if outside the tile
     // The network's output in raster order, a cell a beat: signed 16-bit values, with the logit in the low bits.
     input  logic        [CHANNELS*16-1:0] s_axis_tdata,
     input  logic                          s_axis_tvalid,
@@ -69,7 +70,7 @@ module peak_picker #(
 
   always_ff @(posedge clk) begin
     if (advance && place.valid) begin
-      {left1, middle1, right1} <= {middle1, right1, is_added ? key_t'(0) : key_of(s_axis_tdata[15:0])};
+      {left1, middle1, right1} <= {middle1, right1, is_added || !kept ? key_t'(0) : key_of(s_axis_tdata[15:0])};
       {extras1, right_extras1} <= {right_extras1, s_axis_tdata[CHANNELS*16-1:16]};
     end
     if (advance) begin

@@ -69,16 +69,19 @@ module sieve_accelerator
     output logic                        m_axi_rready
 );
   logic core_rst;
-  logic [15:0] threshold, valid_width, valid_height;
+  logic [HEADS*16-1:0] thresholds;
+  logic [15:0] valid_width, valid_height;
   logic [LANES*16-1:0] pixels_data;
   logic pixels_valid, pixels_ready;
-  logic [127:0] events_data;
-  logic events_last, events_valid, events_ready;
+  logic [1:0][127:0] events_data;
+  logic [1:0] events_last, events_valid;
+  logic [HEADS-1:0] events_ready;
 
   sieve_shell #(
       .TILE_WIDTH(TILE_WIDTH),
       .TILE_HEIGHT(TILE_HEIGHT),
       .LANES(LANES),
+      .HEADS(HEADS),
       .AXI_DATA_WIDTH(AXI_DATA_WIDTH),
       .CYCLES_PER_PIXEL(CYCLES_PER_PIXEL),
       .BUNDLE_HASH(BUNDLE_HASH)
@@ -86,9 +89,9 @@ module sieve_accelerator
       .m_pixels_axis_tdata (pixels_data),
       .m_pixels_axis_tvalid(pixels_valid),
       .m_pixels_axis_tready(pixels_ready),
-      .s_events_axis_tdata (events_data),
-      .s_events_axis_tlast (events_last),
-      .s_events_axis_tvalid(events_valid),
+      .s_events_axis_tdata (events_data[HEADS-1:0]),
+      .s_events_axis_tlast (events_last[HEADS-1:0]),
+      .s_events_axis_tvalid(events_valid[HEADS-1:0]),
       .s_events_axis_tready(events_ready),
       .*
   );
@@ -96,15 +99,27 @@ module sieve_accelerator
   sieve_core core (
       .clk,
       .rst(core_rst),
-      .threshold(threshold),
+      .threshold(thresholds[15:0]),
+      .streak_threshold(thresholds[HEADS*16-1-:16]),
       .valid_width,
       .valid_height,
       .s_pixels_axis_tdata(pixels_data),
       .s_pixels_axis_tvalid(pixels_valid),
       .s_pixels_axis_tready(pixels_ready),
-      .m_events_axis_tdata(events_data),
-      .m_events_axis_tlast(events_last),
-      .m_events_axis_tvalid(events_valid),
-      .m_events_axis_tready(events_ready)
+      // The shell has no DMA for the reference plane, so the core gets an empty one, and its update is dropped.
+      .s_reference_axis_tdata('0),
+      .s_reference_axis_tvalid(1'b1),
+      .s_reference_axis_tready(),
+      .m_reference_axis_tdata(),
+      .m_reference_axis_tvalid(),
+      .m_reference_axis_tready(1'b1),
+      .m_events_axis_tdata(events_data[0]),
+      .m_events_axis_tlast(events_last[0]),
+      .m_events_axis_tvalid(events_valid[0]),
+      .m_events_axis_tready(events_ready[0]),
+      .m_streaks_axis_tdata(events_data[1]),
+      .m_streaks_axis_tlast(events_last[1]),
+      .m_streaks_axis_tvalid(events_valid[1]),
+      .m_streaks_axis_tready(events_ready[HEADS-1])
   );
 endmodule

@@ -79,7 +79,7 @@ async def identifies_itself(dut):
 
     await bench.write(Register.THRESHOLD, 0xFF85)
     await bench.write(Register.VALID_SIZE, pack_size(17, 9))
-    assert (dut.threshold.value.to_signed(), dut.valid_width.value, dut.valid_height.value) == (-123, 17, 9)
+    assert (dut.thresholds.value.to_signed(), dut.valid_width.value, dut.valid_height.value) == (-123, 17, 9)
     assert (await bench.read(Register.THRESHOLD), await bench.read(Register.EVENT_CAPACITY)) == (
         0xFF85,
         CAPACITY,
@@ -134,7 +134,7 @@ async def refuses_writes_that_could_do_harm(dut):
         status = await bench.read(Register.STATUS)
         assert status & Status.WRITE_REFUSED and status >> 8 == queued
         assert await bench.read(Register.RESULT) == RESULT_FAULT
-        assert (dut.threshold.value, dut.valid_width.value) == (0, WIDTH)
+        assert (dut.thresholds.value, dut.valid_width.value) == (0, WIDTH)
         assert await bench.read(Register.EVENT_CAPACITY) == CAPACITY
         await bench.soft_reset()
 
@@ -148,6 +148,7 @@ async def refuses_writes_that_could_do_harm(dut):
         await assert_refused((register, 1000), queued=1)
     await assert_refused((Register.THRESHOLD, 5, 2))
     await assert_refused((Register.IDENTITY, 0))
+    await assert_refused((Register.STREAK_THRESHOLD, 0))  # This shell has one head.
     await bench.run([3])
 
 

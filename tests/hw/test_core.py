@@ -11,6 +11,8 @@ from skysieve.hw.configuration import CONFIGURATION, configuration
 from skysieve.hw.design import RTL
 from skysieve.hw.tools import conda_tool
 from skysieve.sim.bench import run_bench
+from skysieve.sim.engine import cached_design
+from support.bundles import tiny_joint
 from support.stand_in import BUNDLE
 
 BENCHES = Path(__file__).with_name("core_benches")
@@ -93,6 +95,23 @@ def test_block_packer(tmp_path, lanes, block):
     run_bench("block_packer", sources, BENCHES / "packer_bench.py", parameters=parameters, build_dir=tmp_path)
 
 
+@pytest.mark.parametrize("lanes", [2, pytest.param(4, marks=pytest.mark.full)])
+def test_sky_memory(tmp_path, lanes):
+    sources = [*COMMON, RTL / "block_packer.sv", RTL / "sky_memory.sv"]
+    run_bench(
+        "sky_memory", sources, BENCHES / "memory_bench.py", parameters={"LANES": lanes}, build_dir=tmp_path
+    )
+
+
+@pytest.mark.full
+def test_a_whole_core_with_a_reference_plane(tmp_path):
+    bundle = tiny_joint()
+    bundle.save(tmp_path / "tiny.sieve")
+    design, env = cached_design(bundle), {"BUNDLE": str(tmp_path / "tiny.sieve")}
+    bench = BENCHES / "core_bench.py"
+    run_bench("sieve_core", design.sources, bench, env=env, build_dir=tmp_path, run_dir=design.folder)
+
+
 @pytest.mark.parametrize(("top", "parameters"), [("stream_fifo", {"DEPTH": 20}), ("stream_register", {})])
 def test_buffers(tmp_path, top, parameters):
     env = {"HOLDS": str(parameters.get("DEPTH", 2))}
@@ -100,7 +119,18 @@ def test_buffers(tmp_path, top, parameters):
 
 
 @pytest.mark.parametrize(
-    "top", ["conditioner", "colour_splitter", "block_packer", "class_chooser", "peak_picker", "cell_picker"]
+    "top",
+    [
+        "conditioner",
+        "colour_splitter",
+        "block_packer",
+        "class_chooser",
+        "peak_picker",
+        "cell_picker",
+        "sky_memory",
+        "crop_position",
+        "cell_gatherer",
+    ],
 )
 def test_lint(tmp_path, top):
     package = tmp_path / CONFIGURATION
@@ -115,6 +145,8 @@ def test_lint(tmp_path, top):
         RTL,
         "-y",
         RTL / "conditioner",
+        "-y",
+        RTL / "nodes",
     ]
     lint = subprocess.run([conda_tool("verilator"), *options, *sources], capture_output=True, text=True)
     assert lint.returncode == 0, lint.stderr

@@ -32,6 +32,12 @@ FAULTS = {
         "nodes/strip_gate.sv", " + product_t'(2 ** (BITS - 2))", "",
         "test_compiler_blocks.py::test_operators_equal_their_modules_at_every_limit",
     ),
+    "a mean cut off and not rounded": (
+        "sky_memory.sv", " + MEAN_BITS'(halves3[0])", "", "test_core.py::test_sky_memory[2]",
+    ),
+    "a divisor that counts cropped cells": (
+        "nodes/strip_mean.sv", " && kept1)", ")", "test_core.py::test_a_whole_core_with_a_reference_plane",
+    ),
 }  # fmt: skip
 
 

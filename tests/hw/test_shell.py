@@ -22,12 +22,13 @@ def parameters(lanes, axi_data_width, width=32, height=33):
     }
 
 
-@pytest.mark.parametrize("side", [32, 8192])
+@pytest.mark.parametrize(("side", "heads"), [(32, 1), (8192, 2)])
 @pytest.mark.parametrize("axi_data_width", [64, 128])
 @pytest.mark.parametrize("lanes", [1, 2, 4])
-def test_lint(lanes, axi_data_width, side):
+def test_lint(lanes, axi_data_width, side, heads):
     options = [f"-G{name}={value}" for name, value in parameters(lanes, axi_data_width, side, side).items()]
     command = [conda_tool("verilator"), "--lint-only", "-Wall", "--top-module", "sieve_shell", *options]
+    command.append(f"-GHEADS={heads}")
     lint = subprocess.run([*command, *SHELL_SOURCES], capture_output=True, text=True)
     assert lint.returncode == 0, lint.stderr
 

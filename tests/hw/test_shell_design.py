@@ -10,17 +10,18 @@ from skysieve.hw.design import TOP
 from skysieve.scenes.simulator import simulate
 from skysieve.sim.bench import run_bench
 from skysieve.sim.engine import cached_design
-from support.bundles import tiny_bundle
+from support.bundles import tiny_bundle, tiny_joint
 
 
-@pytest.mark.parametrize("block", [1, 2])
+@pytest.mark.parametrize("block", [1, 2, pytest.param(None, id="two heads", marks=pytest.mark.full)])
 def test_whole_design(tmp_path, block):
-    bundle = tiny_bundle(block)
+    bundle = tiny_bundle(block) if block else tiny_joint()
+    lowest = [-(2**15)] * len(bundle.pickers)
     height, width = bundle.tile.shape
     tiles = [
         Tile(simulate(seed, width=width, height=height).pixels, width - 5, height - 3) for seed in range(2)
     ]
-    write_reference(tmp_path, tiles, -(2**15), list(CpuEngine(bundle).run(tiles, -(2**15))))
+    write_reference(tmp_path, tiles, lowest, list(CpuEngine(bundle).run(tiles, *lowest)))
     design = cached_design(bundle)
     run_bench(
         TOP,

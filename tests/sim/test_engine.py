@@ -3,20 +3,33 @@
 import subprocess
 import sys
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
+from skysieve.host.errors import SkySieveError
 from skysieve.host.inference.cpu import CpuEngine
 from skysieve.host.inference.engine import Tile, open_engine
 from skysieve.sim.engine import RtlEngine
 from skysieve.workflows.verify import sample_tiles
-from support.bundles import TINY_BOXES, tiny_bundle, tiny_s3od
+from support.bundles import TINY_BOXES, tiny_bundle, tiny_joint, tiny_s3od
+
+
+def cramped_joint():
+    """Return a bundle whose buffers are a little too small for all of a whole tile's events."""
+    bundle = tiny_joint()
+    points, streaks = (
+        replace(picker, max_events=most) for picker, most in zip(bundle.pickers, (50, 37), strict=True)
+    )
+    return replace(bundle, picker=points, streak_picker=streaks)
+
 
 BUNDLES = {
     "pixels": lambda: tiny_bundle(1),
     "blocks": lambda: tiny_bundle(2),
     "streaks": tiny_s3od,
     "boxes": lambda: tiny_s3od(TINY_BOXES),
+    "two heads": cramped_joint,
 }
 
 
@@ -25,13 +38,36 @@ BUNDLES = {
 def test_rtl_equals_cpu(model, stall):
     bundle = BUNDLES[model]()
     tiles = sample_tiles(bundle, 12)
-    tiles += [Tile(tiles[0].pixels, 45, 33), Tile(tiles[1].pixels, 7, 3), tiles[2]]
+    tiles += [
+        Tile(tiles[0].pixels, 45, 33),
+        Tile(tiles[3].pixels, 32, 24),
+        Tile(tiles[1].pixels, 7, 3),
+        tiles[2],
+    ]
     cpu = CpuEngine(bundle)
-    logits = np.concatenate([result.events["values"][:, 0] for result in cpu.run(tiles, -(2**15))])
+    lowest = [-(2**15)] * len(bundle.pickers)
+    heads = zip(*(result.heads for result in cpu.run(tiles, *lowest)), strict=True)
+    medians = [
+        int(np.median(np.concatenate([result.events["values"][:, 0] for result in head]))) for head in heads
+    ]
     with closing(RtlEngine(bundle, stall=stall, seed=len(model))) as rtl:
-        for threshold in (-(2**15), int(np.median(logits))):
-            next(rtl.run(tiles[::-1], threshold))  # Dropped, with tiles in the core.
-            assert list(rtl.run(tiles, threshold)) == list(cpu.run(tiles, threshold))
+        for thresholds in (lowest, medians):
+            next(rtl.run(tiles[::-1], *thresholds))  # Dropped, with tiles in the core.
+            assert list(rtl.run(tiles, *thresholds)) == list(cpu.run(tiles, *thresholds))
+
+
+def test_each_head_overflows_alone_and_a_reference_plane_is_refused():
+    bundle = cramped_joint()
+    tiles, lowest = sample_tiles(bundle, 2), [-(2**15)] * 2
+    with closing(RtlEngine(bundle, stall=0.3)) as rtl:
+        for thresholds, overflows in (((-(2**15), 2**15), [True, False]), ((2**15, -(2**15)), [False, True])):
+            results = list(rtl.run(tiles, *thresholds))
+            assert results == list(CpuEngine(bundle).run(tiles, *thresholds))
+            assert [head.found > len(head.events) for head in results[0].heads] == overflows
+        with pytest.raises(SkySieveError, match="the fabric cannot yet read a reference plane"):
+            list(rtl.run([replace(tiles[0], reference=np.zeros(bundle.tile.shape, np.int16))], *lowest))
+        with pytest.raises(ValueError, match="each of 2 heads needs one threshold, but there are 1"):
+            list(rtl.run(tiles, 0))
 
 
 def run_python(script, *arguments):

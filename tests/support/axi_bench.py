@@ -65,6 +65,11 @@ class AxiBench:
         await self.write(Register.EVENT_ADDRESS, target.base)
         return target
 
+    async def name_streak_buffer(self, capacity):
+        target = self.allocate(16 * capacity)
+        await self.write(Register.STREAK_ADDRESS, target.base)
+        return target
+
     async def result(self):
         while not (result := await self.read(Register.RESULT)) & RESULT_VALID:
             pass

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 from qonnx.core.onnx_exec import execute_onnx
-from skysieve.hw.answers import network_outputs, outputs_per_beat
 from skysieve.hw.compiler.lowering import load_network
+from skysieve.hw.stream_widths import network_outputs, outputs_per_beat
 from skysieve.sim.bench import run_bench
 from support.beats import to_beats
 
@@ -31,9 +31,7 @@ def assert_rtl_equals_executor(bundle, network, folder, *, sink_stall=0.6):
     padding = ((0, network_outputs(bundle.picker) - bundle.picker.channels), (0, 0), (0, 0))
     case = {
         "inputs": [beats(tile[0], shape[1], 7) for tile in tiles],
-        "outputs": [
-            beats(np.pad(output[0], padding), outputs_per_beat(bundle.picker), 16) for output in outputs
-        ],
+        "outputs": [beats(np.pad(output[0], padding), outputs_per_beat(bundle)[0], 16) for output in outputs],
         "cycles_per_tile": network.cycles_per_tile,
         # A pooled tile has so few rows that the wait between tiles is much of the estimate.
         "least_share": 0.85 if bundle.tile.pooling == 1 else 0.6,

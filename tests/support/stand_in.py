@@ -29,6 +29,7 @@ def stand_in_design(folder, axi_data_width=64):
         "TILE_WIDTH": BUNDLE.tile.width,
         "TILE_HEIGHT": BUNDLE.tile.height,
         "LANES": LANES,
+        "HEADS": 1,
         "AXI_DATA_WIDTH": axi_data_width,
         "CYCLES_PER_PIXEL": 1,
         "BUNDLE_HASH": f"256'h{BUNDLE.hash}",

@@ -150,8 +150,8 @@ def test_simulation_alone_prints_cycles_a_pixel(model, tmp_path, capsys):
 
 def test_rtl_that_differs_from_the_cpu_fails_the_build(model, tmp_path, monkeypatch):
     class OffByOne(verify.CpuEngine):
-        def run_network(self, codes):
-            return super().run_network(codes) + 1
+        def run_network(self, cells):
+            return [outputs + 1 for outputs in super().run_network(cells)]
 
     monkeypatch.setattr(verify, "CpuEngine", OffByOne)
     with pytest.raises(SkySieveError, match=r"simulation failed: the RTL's \d+ events differ from the CPU's"):

@@ -32,7 +32,7 @@ def simulator(models: Sequence[str]) -> Iterator[dict[str, Any]]:
         (tile,) = sample_tiles(bundle, 1)
         with closing(RtlEngine(bundle)) as engine:
             started = time.monotonic()
-            list(engine.run([tile], logit_threshold(bundle.picker, bundle.picker.default_threshold)))
+            list(engine.run([tile], *_default_levels(bundle)))
             seconds = time.monotonic() - started
         yield {
             "model": model,
@@ -45,12 +45,12 @@ def simulator(models: Sequence[str]) -> Iterator[dict[str, Any]]:
 def stock_finn(model: str) -> Iterator[dict[str, Any]]:
     """Yield the simulated cycles on a PYNQ-Z2 with our matrix nodes, and with FINN's at its best folding."""
     bundle = Bundle.load(model)
-    tiles, level = sample_tiles(bundle, 2), logit_threshold(bundle.picker, bundle.picker.default_threshold)
+    tiles, levels = sample_tiles(bundle, 2), _default_levels(bundle)
     with closing(CpuEngine(bundle)) as cpu:
-        expected = list(cpu.run(tiles, level))
+        expected = list(cpu.run(tiles, *levels))
     for name, stock in (("SkySieve", False), ("stock FINN", True)):
         with closing(RtlEngine(bundle, design=cached_design(bundle, dsp=stock, unroll=not stock))) as engine:
-            results, cycles = engine.timed_run(tiles, level)
+            results, cycles = engine.timed_run(tiles, *levels)
         if results != expected:
             raise SkySieveError(f"the events of {name}'s design differ from the CPU's")
         yield {"model": model, "nodes": name, "cycles_per_pixel": cycles / tiles[0].pixels.size}
@@ -76,3 +76,7 @@ def builds(models: Sequence[str]) -> Iterator[dict[str, Any]]:
         yield {"model": model} | {
             f"{stage}_s": seconds for stage, seconds in build(model)["stage_seconds"].items()
         }
+
+
+def _default_levels(bundle: Bundle) -> list[int]:
+    return [logit_threshold(picker, picker.default_threshold) for picker in bundle.pickers]

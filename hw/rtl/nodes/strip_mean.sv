@@ -12,6 +12,7 @@ module strip_mean #(
 ) (
     input  logic                         clk,  // Clock, rising edge
     input  logic                         rst,  // Synchronous reset, active high
+    input  logic                         kept,  // The beat on offer counts; any other must be zero
     // Activations in raster order, PE channels a beat, with the first channel in the low bits.
     input  logic [PE-1:0][BITS-1:0]      s_axis_tdata,
     input  logic                         s_axis_tvalid,
@@ -37,7 +38,7 @@ module strip_mean #(
 
     // The ring of sums rotates once for each cell, newest first. The digit that ends a name is its pipeline stage.
     logic [PE-1:0][BITS-1:0] levels1;
-    logic valid1, starts_cell1, starts_tile1, final1, final2;
+    logic valid1, kept1, starts_cell1, starts_tile1, final1, final2;
     logic [COUNT_BITS-1:0] cells2;
     sums_t [FOLD-1:0] sums2;
     sums_t grown;
@@ -46,10 +47,10 @@ module strip_mean #(
         for (int i = 0; i < PE; i++) grown[i] = (starts_tile1 ? '0 : sums2[FOLD-1][i]) + SUM_BITS'(levels1[i]);
 
     always_ff @(posedge clk) begin
-        {levels1, starts_cell1, starts_tile1} <= {s_axis_tdata, starts_cell, starts_tile};
+        {levels1, kept1, starts_cell1, starts_tile1} <= {s_axis_tdata, kept, starts_cell, starts_tile};
         {valid1, final1, final2} <= {take, take && ends_strip, final1};
         if (valid1) sums2 <= $bits(sums2)'({sums2, grown});
-        if (valid1 && starts_cell1) cells2 <= starts_tile1 ? 1 : cells2 + 1'b1;
+        if (valid1 && starts_cell1 && kept1) cells2 <= starts_tile1 ? 1 : cells2 + 1'b1;
         if (rst) {valid1, final1, final2} <= '0;
     end
 
@@ -100,6 +101,8 @@ module strip_mean #(
     );
 
 `ifndef SYNTHESIS
+    only_kept_beats_add: assert property (@(posedge clk) disable iff (rst)
+        take && !kept |-> s_axis_tdata == '0 && !starts_tile);
     finished_never_overflows: assert property (@(posedge clk) disable iff (rst)
         finished.s_axis_tvalid |-> finished.s_axis_tready);
 `endif

@@ -3,6 +3,7 @@
 module shell_registers #(
     parameter int TILE_WIDTH = 32,            // Pixels in a row of a tile
     parameter int TILE_HEIGHT = 32,           // Rows in a tile
+    parameter int HEADS = 1,                  // Streams of events: 1 or 2
     parameter int CYCLES_PER_PIXEL = 1,       // Estimated clocks a pixel, for the PACE register
     parameter int QUEUE_DEPTH = 16,           // The most tiles that may be queued
     parameter logic [255:0] BUNDLE_HASH = '0  // The bundle's SHA-256, for the HASH registers
@@ -19,22 +20,22 @@ module shell_registers #(
     input  logic [11:0] read_address,   // Its byte offset
     output logic [31:0] read_data,      // Its value, in the same clock
 
-    output logic        reset_request,  // Pulses when RESET is written
-    output logic [15:0] threshold,      // The least logit that makes an event, signed
-    output logic [15:0] valid_width,    // Pixels, from the left, that hold the frame
-    output logic [15:0] valid_height,   // Rows, from the top, that hold the frame
-    output logic [27:0] capacity,       // Events that an event buffer holds
-    output logic [31:0] cycles,         // Clocks since `rst`, modulo 2 ** 32
+    output logic                   reset_request,  // Pulses when RESET is written
+    output logic [HEADS-1:0][15:0] thresholds,     // For each head, the least logit that makes an event, signed
+    output logic            [15:0] valid_width,    // Pixels, from the left, that hold the frame
+    output logic            [15:0] valid_height,   // Rows, from the top, that hold the frame
+    output logic [HEADS-1:0][27:0] capacities,     // Events that each head's buffer holds
+    output logic            [31:0] cycles,         // Clocks since `rst`, modulo 2 ** 32
 
-    output logic        submit,         // Pulses to queue a tile, with the two addresses
-    output logic [31:8] pixel_address,  // The byte address of its pixels, without the 8 low bits
-    output logic [31:8] event_address,  // The byte address of its event buffer, likewise
+    output logic                   submit,           // Pulses to queue a tile, with its addresses
+    output logic            [31:8] pixel_address,    // The byte address of its pixels, without the 8 low bits
+    output logic [HEADS-1:0][31:8] event_addresses,  // The byte address of each head's buffer, likewise
 
-    // Finished tiles, oldest first: the number of events found, and the value of `cycles` at the tile's end.
-    input  logic [27:0] s_result_found,
-    input  logic [31:0] s_result_cycle,
-    input  logic        s_result_axis_tvalid,
-    output logic        s_result_axis_tready,
+    // Finished tiles, oldest first: the number of events that each head found, and `cycles` at the tile's end.
+    input  logic [HEADS-1:0][27:0] s_result_found,
+    input  logic            [31:0] s_result_cycle,
+    input  logic                   s_result_axis_tvalid,
+    output logic                   s_result_axis_tready,
 
     input logic resetting,      // A reset is under way
     input logic read_error,     // Pulses when a memory read gets an error response
@@ -57,14 +58,26 @@ module shell_registers #(
   localparam logic [11:0] RESULT = 12'h2c;
   localparam logic [11:0] RESULT_CYCLE = 12'h30;
   localparam logic [11:0] HASH = 12'h40;
+  localparam logic [11:0] STREAK_THRESHOLD = 12'h60;
+  localparam logic [11:0] STREAK_CAPACITY = 12'h64;
+  localparam logic [11:0] STREAK_ADDRESS = 12'h68;
+  localparam logic [11:0] STREAK_FOUND = 12'h6c;
+  localparam bit STREAKS = HEADS > 1;
   localparam int QUEUED_BITS = $clog2(QUEUE_DEPTH + 1);
 
   logic [QUEUED_BITS-1:0] queued;
   logic [31:0] result_cycle;
   logic [2:0] faults;
   logic [3:0] activity;
-  logic aligned, has_pixels, allowed, accept, collected;
+  logic aligned, has_pixels, has_streak_buffer, allowed, accept, collected;
+  logic [15:0] threshold, streak_threshold;
+  logic [27:0] capacity, streak_capacity, streak_found;
+  logic [31:8] event_address, streak_address;
+  wire has_buffers = has_pixels && (has_streak_buffer || !STREAKS);
 
+  assign thresholds = $bits(thresholds)'({streak_threshold, threshold});
+  assign capacities = $bits(capacities)'({streak_capacity, capacity});
+  assign event_addresses = $bits(event_addresses)'({streak_address, event_address});
   assign aligned = write_data[7:0] == 0;
   assign accept = write && allowed;
   assign s_result_axis_tready = read && read_address == RESULT;
@@ -74,7 +87,9 @@ module shell_registers #(
       RESET: allowed <= 1'b1;
       THRESHOLD, VALID_SIZE, EVENT_CAPACITY: allowed <= queued == 0;
       PIXEL_ADDRESS: allowed <= aligned && !resetting;
-      EVENT_ADDRESS: allowed <= aligned && !resetting && has_pixels && queued != QUEUED_BITS'(QUEUE_DEPTH);
+      EVENT_ADDRESS: allowed <= aligned && !resetting && has_buffers && queued != QUEUED_BITS'(QUEUE_DEPTH);
+      STREAK_THRESHOLD, STREAK_CAPACITY: allowed <= STREAKS && queued == 0;
+      STREAK_ADDRESS: allowed <= STREAKS && aligned && !resetting;
       default: allowed <= 1'b0;
     endcase
     if (!write_whole) allowed <= 1'b0;
@@ -86,18 +101,22 @@ module shell_registers #(
     if (accept && write_address == VALID_SIZE) {valid_height, valid_width} <= write_data;
     if (accept && write_address == EVENT_CAPACITY) capacity <= write_data[27:0];
     if (write && write_address == PIXEL_ADDRESS) {pixel_address, has_pixels} <= {write_data[31:8], allowed};
-    if (submit) has_pixels <= 1'b0;
+    if (accept && write_address == STREAK_THRESHOLD) streak_threshold <= write_data[15:0];
+    if (accept && write_address == STREAK_CAPACITY) streak_capacity <= write_data[27:0];
+    if (write && write_address == STREAK_ADDRESS) {streak_address, has_streak_buffer} <= {write_data[31:8], allowed};
+    if (submit) {has_pixels, has_streak_buffer} <= '0;
 
     collected <= s_result_axis_tvalid && s_result_axis_tready;
-    if (s_result_axis_tvalid && s_result_axis_tready) result_cycle <= s_result_cycle;
+    if (s_result_axis_tvalid && s_result_axis_tready)
+      {result_cycle, streak_found} <= {s_result_cycle, s_result_found[HEADS-1]};
     queued <= queued + QUEUED_BITS'(submit) - QUEUED_BITS'(collected);
     faults <= faults | {write_error, read_error, write && !allowed};
     activity <= {pixels_waiting, writing, reading, !resetting};
     cycles <= cycles + 1'b1;
 
-    if (core_rst) {queued, faults, has_pixels, collected} <= '0;
+    if (core_rst) {queued, faults, has_pixels, has_streak_buffer, collected} <= '0;
     if (rst) begin
-      {threshold, capacity, cycles, result_cycle} <= '0;
+      {threshold, capacity, streak_threshold, streak_capacity, streak_found, cycles, result_cycle} <= '0;
       {valid_height, valid_width} <= {16'(TILE_HEIGHT), 16'(TILE_WIDTH)};
     end
   end
@@ -112,8 +131,11 @@ module shell_registers #(
       THRESHOLD: read_data = 32'(threshold);
       VALID_SIZE: read_data = {valid_height, valid_width};
       EVENT_CAPACITY: read_data = 32'(capacity);
-      RESULT: read_data = {s_result_axis_tvalid, faults != 0, 2'b00, s_result_axis_tvalid ? s_result_found : 28'h0};
+      RESULT: read_data = {s_result_axis_tvalid, faults != 0, 2'b00, s_result_axis_tvalid ? s_result_found[0] : 28'h0};
       RESULT_CYCLE: read_data = result_cycle;
+      STREAK_THRESHOLD: read_data = STREAKS ? 32'(streak_threshold) : '0;
+      STREAK_CAPACITY: read_data = STREAKS ? 32'(streak_capacity) : '0;
+      STREAK_FOUND: read_data = STREAKS ? 32'(streak_found) : '0;
       default: read_data = read_address[11:5] == HASH[11:5] ? BUNDLE_HASH[read_address[4:2]*32+:32] : '0;
     endcase
   end

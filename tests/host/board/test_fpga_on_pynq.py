@@ -94,7 +94,7 @@ def selftest(zynq, tmp_path):
 
     def run(*, board="pynq-z2", report=None, bundle=stand_in.BUNDLE, spoil=lambda _: None, **options):
         build = write_build(tmp_path / "build", bundle, board, **(report or {}))
-        write_reference(build, tiles, stand_in.THRESHOLD, stand_in.expected_events(tiles))
+        write_reference(build, tiles, [stand_in.THRESHOLD], stand_in.expected_events(tiles))
         spoil(build)
         return zynq.run("skysieve", "selftest", "--seconds=0", design=design, cwd=build, **options)
 
@@ -122,7 +122,7 @@ def tiny_build(installed):
     height, width = bundle.tile.shape
     tiles = [Tile.whole(simulate(seed, width=width, height=height).pixels) for seed in range(3)]
     build = write_build(installed[1], bundle)
-    write_reference(build, tiles, -(2**15), list(CpuEngine(bundle).run(tiles, -(2**15))))
+    write_reference(build, tiles, [-(2**15)], list(CpuEngine(bundle).run(tiles, -(2**15))))
     return build, cached_design(bundle)
 
 
@@ -181,7 +181,7 @@ def test_selftest_passes_and_gives_the_rate(zynq, tiny_build, tmp_path):
 def test_selftest_fails_on_other_events(selftest):
     def raise_threshold(build):
         tiles = stand_in.random_tiles(1)
-        write_reference(build, tiles, stand_in.THRESHOLD + 500, stand_in.expected_events(tiles))
+        write_reference(build, tiles, [stand_in.THRESHOLD + 500], stand_in.expected_events(tiles))
 
     assert_fails(selftest(spoil=raise_threshold), "self-test failed at frame 0 of round 0: event ")
 

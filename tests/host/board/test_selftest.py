@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -25,7 +26,7 @@ RESULTS = expected_events(TILES)
 
 @pytest.fixture
 def reference(tmp_path):
-    write_reference(tmp_path, TILES, THRESHOLD, RESULTS)
+    write_reference(tmp_path, TILES, [THRESHOLD], RESULTS)
     return read_reference(tmp_path)
 
 
@@ -63,9 +64,26 @@ def test_any_difference_fails(reference, spoil, message):
         replay(engine(spoil), reference, seconds=0)
 
 
+def test_a_reference_of_0_2_0_replays(tmp_path, reference):
+    with np.load(tmp_path / REFERENCE) as stored:
+        arrays = {**stored, "threshold": np.array(THRESHOLD)}
+    np.savez(tmp_path / REFERENCE, **arrays)
+    assert replay(engine(), read_reference(tmp_path), seconds=0).tiles == 4
+
+
+def test_a_second_head_is_stored_and_compared(tmp_path):
+    results = [replace(first, streaks=second) for first, second in zip(RESULTS, RESULTS[::-1], strict=True)]
+    write_reference(tmp_path, TILES, [5, -7], results)
+    reference = read_reference(tmp_path)
+    assert (reference.thresholds, reference.results) == ([5, -7], results)
+    results[3] = replace(results[3], streaks=flip_a_bit(results[3].streaks))
+    with pytest.raises(SkySieveError, match="frame 3 of round 0: among the streaks, event 2 is"):
+        replay(SimpleNamespace(run=lambda tiles, points, streaks: results), reference, seconds=0)
+
+
 def test_a_reference_without_events_is_refused(tmp_path):
     with pytest.raises(ValueError, match="some events to compare"):
-        write_reference(tmp_path, TILES[1:2], THRESHOLD, RESULTS[1:2])
+        write_reference(tmp_path, TILES[1:2], [THRESHOLD], RESULTS[1:2])
 
 
 def test_a_cut_off_file_is_named(tmp_path, reference):

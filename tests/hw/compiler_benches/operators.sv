@@ -26,7 +26,7 @@ module operators (
         .m_axis_tdata(pooled_axis_tdata), .m_axis_tvalid(pooled_axis_tvalid), .m_axis_tready(pooled_axis_tready)
     );
     strip_mean #(.FOLD(3), .COLUMNS(4), .ROWS(7), .STRIP(1)) mean (
-        .clk, .rst,
+        .clk, .rst, .kept(1'b1),
         .s_axis_tdata(mean_axis_tdata), .s_axis_tvalid(mean_axis_tvalid), .s_axis_tready(mean_axis_tready),
         .m_axis_tdata(means_axis_tdata), .m_axis_tvalid(means_axis_tvalid), .m_axis_tready(means_axis_tready)
     );

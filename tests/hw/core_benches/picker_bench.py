@@ -18,6 +18,7 @@ async def events_equal_the_reference(dut):
     rng = np.random.default_rng(0)
     source = stream_source(dut, "s", stall=0.2)
     sink, pauses = stream_sink(dut, "m"), stalls(0.5, "m 0")
+    dut.kept.value = 1
     await start(dut)
     for threshold in (-32768, 1):
         dut.threshold.value = threshold
