@@ -6,9 +6,10 @@ NWPU ?= $(wildcard ../shared/data/nwpu-vhr10)
 BIN := .venv/bin
 
 # Values reach the shell through the environment, so that a name with spaces or quotes stays one word.
-export DATA SCALE MODEL BOARD WIDTH HEIGHT FLOW NWPU
+export DATA BACKGROUNDS SCALE MODEL BOARD WIDTH HEIGHT FLOW NWPU
 BUILD = $(BIN)/skysieve build --model "$$MODEL" --board "$$BOARD" \
 	$(if $(WIDTH),--width "$$WIDTH") $(if $(HEIGHT),--height "$$HEIGHT") $(if $(FLOW),--flow "$$FLOW")
+SETS = $(if $(DATA),--data "$$DATA") $(if $(BACKGROUNDS),--data "$$BACKGROUNDS")
 
 .PHONY: demo test test-full lint train sim bitstream report bench gpu-results
 
@@ -32,8 +33,8 @@ lint: .venv/has-dev
 	cd .venv/typed && ../bin/mypy --config-file ../../pyproject.toml -p skysieve
 
 train: .venv/has-train
-	$(BIN)/skysieve train --model "$$MODEL" $(if $(DATA),--data "$$DATA") $(if $(SCALE),--scale "$$SCALE")
-	$(BIN)/skysieve quantize --model "$$MODEL" $(if $(DATA),--data "$$DATA")
+	$(BIN)/skysieve train --model "$$MODEL" $(SETS) $(if $(SCALE),--scale "$$SCALE")
+	$(BIN)/skysieve quantize --model "$$MODEL" $(SETS)
 
 sim: .venv/has-hw
 	$(BUILD) --stop-after simulation

@@ -30,8 +30,11 @@ def add_stage_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--data",
         type=Path,
+        action="append",
+        default=[],
         metavar="PATH",
-        help="your camera's frames, or for a box model labelled images in NWPU, COCO or YOLO form",
+        help="your camera's frames (fullres-s3od and own-sky take several such sets), "
+        "or for a box model labelled images in NWPU, COCO or YOLO form",
     )
     add_device_option(parser)
     parser.add_argument("--steps", type=int, help="train for this many steps instead of the recipe's")

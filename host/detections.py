@@ -21,6 +21,10 @@ class Kind(Word):
     POINT = "point"
     STREAK = "streak"
 
+    @property
+    def finds(self) -> "Finds":
+        return Finds.POINTS if self is Kind.POINT else Finds.STREAKS
+
 
 class Finds(Word):
     """What a model is trained to find."""
@@ -108,7 +112,7 @@ class Detections(list[Detection]):
     Attributes
     ----------
     dropped : int
-        The events that were lost because a tile had too many.
+        The events that were lost because a tile had too many. `dropped_points` of them were for points.
     notes : list of str
         Lines for the user, which stay the same from frame to frame while their cause does.
     stars : TrackingMode or None
@@ -116,6 +120,8 @@ class Detections(list[Detection]):
     scale : float
         The factor by which an overhead image was resampled.
     """
+
+    dropped_points = 0
 
     def __init__(
         self,

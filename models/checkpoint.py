@@ -26,7 +26,8 @@ class Checkpoint:
 
     `stage` is "train" or "quantize", and `step` counts within it. Only an unfinished one has `optimizer`.
     `history` gives, for each stage so far, the devices that ran it, the seconds that it took, and the CPU
-    seconds of the training process. `threshold` is the default least score, if validation has chosen one.
+    seconds of the training process. `threshold` is the default least score, if validation has chosen one,
+    and `streak_threshold` that of a second head.
     """
 
     recipe: Recipe
@@ -36,6 +37,7 @@ class Checkpoint:
     history: dict[str, dict[str, Any]] = field(default_factory=dict)
     optimizer: dict[str, Tensor] = field(default_factory=dict)
     threshold: float | None = None
+    streak_threshold: float | None = None
 
     @property
     def finished(self) -> bool:
@@ -49,6 +51,7 @@ class Checkpoint:
             "step": self.step,
             "history": self.history,
             "threshold": self.threshold,
+            "streak_threshold": self.streak_threshold,
         }
         tensors = {
             f"{group}/{name}": tensor.detach().cpu().contiguous()
@@ -72,8 +75,7 @@ class Checkpoint:
                     groups[group][name] = file.get_tensor(key)
             recipe = parse_recipe(header["recipe"])
             stage, step, history = header["stage"], header["step"], header["history"]
-            return cls(
-                recipe, stage, step, groups["weights"], history, groups["optimizer"], header.get("threshold")
-            )
+            thresholds = header.get("threshold"), header.get("streak_threshold")
+            return cls(recipe, stage, step, groups["weights"], history, groups["optimizer"], *thresholds)
         except (OSError, KeyError, TypeError, ValueError, safetensors.SafetensorError) as error:
             raise SkySieveError(f"{path}: not a readable checkpoint ({error})") from error

@@ -56,8 +56,10 @@ def gpu_rate(recipe: Recipe, device: torch.device) -> dict[str, Any]:
 
 def _noise(recipe: Recipe, batch: int, side: int, device: torch.device) -> Tensor:
     """Return random tiles as the network takes them. Zeros would draw less power than a sky does."""
-    block, colours = getattr(recipe.shape, "block", 1), open_task(recipe).purpose.colours
-    tiles = torch.randn(batch, colours * block**2, side // block, side // block, device=device)
+    block = getattr(recipe.shape, "block", 1)
+    tiles = torch.randn(
+        batch, open_task(recipe).purpose.channels(block), side // block, side // block, device=device
+    )
     return tiles.contiguous(memory_format=torch.channels_last)
 
 

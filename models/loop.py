@@ -3,6 +3,7 @@
 import gc
 import math
 import time
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 
@@ -28,13 +29,14 @@ def fit(
 ) -> Checkpoint:
     """Train `network` through the stage of `start`, saving to `path`, or resuming the run found there.
 
-    A lone process saves and returns early once `time.monotonic()` passes `stop_at`.
+    It must come with the weights of `start`. A lone process saves and returns early once
+    `time.monotonic()` passes `stop_at`.
     """
     team = join_team(device)
     state: Checkpoint = team.leaders(_resumed(start, path) if leads() else None)
     state.recipe = recipe = start.recipe  # each machine has its own place for the data
-    network.load_state_dict(state.weights)
     if state.finished:
+        network.load_state_dict(state.weights)
         return state
     gc.collect()  # an earlier run's CUDA graph must not be freed in a forked worker, or during a recording
     in_float = state.stage == "train"
@@ -43,9 +45,11 @@ def fit(
     if schedule.batch % team.size:
         raise SkySieveError(f"a batch of {schedule.batch} cannot be shared equally by {team.size} processes")
     own_seed = recipe.seed + team.rank * _SEEDS_A_PROCESS
-    batches = open_task(replace(recipe, seed=own_seed)).batches(
-        replace(schedule, batch=schedule.batch // team.size), state.step, device
-    )
+    source = open_task(replace(recipe, seed=own_seed))
+    if start.history or recipe.start:
+        source.earlier_network = deepcopy(network).cpu().eval()
+    batches = source.batches(replace(schedule, batch=schedule.batch // team.size), state.step, device)
+    network.load_state_dict(state.weights)
     network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     shared = team.sharing(network, device)
     half = in_float and task.half_precision  # half precision would blur the integers of a quantised network

@@ -7,9 +7,10 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 from torch import nn
 
-from ..host.detections import Detections
+from ..host.detections import Detections, Finds
 from ..host.errors import SkySieveError
 from ..host.imaging.pixels import to_counts
+from ..host.inference.finder import Finder
 from ..host.inference.settings import TileSettings
 from ..host.inference.tiling import Span, place_tiles
 from ..scenes.scalings import UNCENTRED, scaled
@@ -22,7 +23,7 @@ _PIXELS_A_BATCH = {"cpu": 1 << 16, "cuda": 1 << 20}
 _SIDES_A_MARGIN = 16
 
 
-class MaskFinder:
+class MaskFinder(Finder):
     engine = "torch"
 
     def __init__(
@@ -30,7 +31,7 @@ class MaskFinder:
     ) -> None:
         if scale not in (None, 1):
             raise SkySieveError(f"{recipe.name} finds {finds}, so it takes no scale")
-        self.name, self.finds, self.threshold = recipe.name, finds, EVEN_ODDS
+        self.name, self.thresholds = recipe.name, {Finds(finds): EVEN_ODDS}
         self._network = network.to(device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
         self._device, self._scaling, side = device, recipe.data.scaling, recipe.data.side
         self._tile = TileSettings(side, side, block=1, margin=side // _SIDES_A_MARGIN)

@@ -16,7 +16,11 @@ class Pruner:
 
     def __init__(self, network: nn.Module, keep: int, *, quantised: bool) -> None:
         self._quantised = quantised
-        self._weights = [m.weight for m in network.modules() if isinstance(m, nn.Conv2d)][:-1]  # not the head
+        self._weights = [
+            module.weight
+            for name, module in network.named_modules()
+            if isinstance(module, nn.Conv2d) and not name.endswith("head")
+        ]
         self._masks = [(weight != 0).float() for weight in self._weights]
         self._total = sum(weight.numel() for weight in self._weights)
         self._keep = min(keep, self._total)

@@ -32,7 +32,8 @@ def train(recipe: Recipe, path: Path, device: torch.device, stop_at: float = mat
         pretrained = train(first, path.with_suffix(".pretraining" + path.suffix), device, stop_at)
         if not pretrained.finished:
             return pretrained
-        learned = {name: value for name, value in pretrained.weights.items() if name.startswith("backbone.")}
+        prefix = "" if first.task == recipe.task else "backbone."
+        learned = {name: value for name, value in pretrained.weights.items() if name.startswith(prefix)}
         network.load_state_dict(network.state_dict() | learned)
         history["pretraining"] = {**pretrained.history["train"], "steps": first.train.steps}
     return fit(network, Checkpoint(recipe, "train", 0, network.state_dict(), history), path, device, stop_at)
@@ -42,8 +43,8 @@ def with_threshold(checkpoint: Checkpoint, device: torch.device) -> Checkpoint:
     """Return a finished float checkpoint with a default threshold chosen on its task's validation data."""
     task = open_task(checkpoint.recipe)
     with closing(task.finder(float_network(checkpoint), device)) as finder:
-        threshold, _ = task.validate(finder)
-    return replace(checkpoint, threshold=min(math.ceil(threshold * 1000) / 1000, 1))
+        first, *second = task.validate(finder).rounded
+    return replace(checkpoint, threshold=first, streak_threshold=second[0] if second else None)
 
 
 def float_network(checkpoint: Checkpoint) -> nn.Module:

@@ -9,28 +9,47 @@ from .optics import Psf, draw_trails
 Image = NDArray[np.float32]
 
 
-def add_galaxies(light: Image, rng: np.random.Generator, count: int, noise: float, psf: Psf) -> None:
-    """Add galaxies to `light`: exponential discs at any tilt, each with a bulge."""
+def add_galaxies(
+    light: Image,
+    rng: np.random.Generator,
+    count: int,
+    noise: float,
+    psf: Psf,
+    *,
+    radii: tuple[float, float] = (1, 16),
+    ratios: tuple[float, float] = (0.13, 1),
+    bulges: float = 1,
+) -> None:
+    """Add galaxies to `light`: exponential discs at any tilt. About a share `bulges` of them have a bulge.
+
+    `radii` is the range of their scale lengths, in pixels, and `ratios` that of the ratio of their axes.
+    """
     blur = psf[0, 1]
     for _ in range(count):
-        radius = log_uniform(rng, 1, 16)
-        long, short = np.hypot(radius, blur), np.hypot(radius * rng.uniform(0.13, 1), blur)
-        angle, bulge = rng.uniform(0, np.pi), rng.uniform(0, 3)
+        radius = log_uniform(rng, *radii)
+        long, short = np.hypot(radius, blur), np.hypot(radius * rng.uniform(*ratios), blur)
+        angle, bulge = rng.uniform(0, np.pi), max(rng.uniform(3 - 3 / bulges, 3), 0)
         window, x, y = _around(light, rng.uniform(0, light.shape[::-1]), 8 * long)
         along, across = x * np.cos(angle) + y * np.sin(angle), y * np.cos(angle) - x * np.sin(angle)
         disc = np.exp(0.5 - np.sqrt((along / long) ** 2 + (across / short) ** 2 + 0.25))
         window += noise * log_uniform(rng, 1, 60) * (disc + bulge * np.exp(-(x**2 + y**2) / short**2))
 
 
-def add_bright_stars(light: Image, rng: np.random.Generator, count: int, noise: float, psf: Psf) -> None:
-    """Add bright stars to `light`, with halos and, if there is a spider, diffraction spikes that fade out."""
+def add_bright_stars(
+    light: Image, rng: np.random.Generator, count: int, noise: float, psf: Psf, *, overhang: float = 10
+) -> None:
+    """Add bright stars to `light`, with halos and, if there is a spider, diffraction spikes that fade out.
+
+    A star may lie up to `overhang` pixels outside the frame.
+    """
     # Real spiders favour some angles, but a network taught that goes blind to trails at those angles.
     vanes, first_angle = int(rng.choice([0, 1, 2, 2, 2, 3])), rng.uniform(0, np.pi)
     angles = first_angle + np.pi * np.arange(2 * vanes) / max(vanes, 1)
     directions = np.column_stack([np.cos(angles), np.sin(angles)])
     blur = psf[0, 1]
     for _ in range(count):
-        centre, brightness = rng.uniform(-10, np.add(light.shape[::-1], 10)), log_uniform(rng, 300, 3e5)
+        centre = rng.uniform(-overhang, np.add(light.shape[::-1], overhang))
+        brightness = log_uniform(rng, 300, 3e5)
         core = blur * rng.uniform(1.5, 4)
         window, x, y = _around(light, centre, min(core * brightness**0.4, 200))
         window += noise * brightness / 10 * (1 + (x**2 + y**2) / core**2) ** -rng.uniform(1.3, 2)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-def log_uniform(rng: np.random.Generator, low: float, high: float, size: Any = None) -> Any:
+def log_uniform(rng: np.random.Generator, low: Any, high: Any, size: Any = None) -> Any:
     return np.exp(rng.uniform(np.log(low), np.log(high), size))
 
 

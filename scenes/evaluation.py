@@ -18,12 +18,13 @@ from ..host.inference.finder import BundleFinder
 from ..host.io import Frame
 from ..host.pipeline import Pipeline
 from .frames import complete, only_frame
-from .labelled import read_set
+from .labelled import LabelledFrame, read_set
 from .mixes import TARGET_LENGTHS
 from .overhead.labels import class_key
 from .overhead.scoring import match_boxes
 from .overhead.sets import read_box_set, read_rgb
 from .scoring import Matches, match
+from .trail_scoring import score_trails
 
 #: This threshold is low enough to draw the whole precision-recall curve.
 DEEP_THRESHOLD = 0.02
@@ -61,36 +62,36 @@ def evaluate(path: Path, config: Config) -> dict[str, Any]:
     )
     with closing(Pipeline(config)) as pipeline:
         models, finder = pipeline.models, pipeline.models.loaded[0].finder
-        thresholds = {model.finder.name: model.finder.threshold for model in models.loaded}
-        finds = finder.finds if config.model else None
-        usual = None if models.classes else _target_matches(path, pipeline, finds)
+        finds = finder.finds if config.model and len(models.finds) == 1 else None
+        frames = [] if models.classes else read_set(path)
+        listed = _rows(frames, pipeline)
     # A board has room for one pipeline at a time.
     with closing(Pipeline(deep)) as pipeline:
-        if usual is None:
+        if models.classes:
             figures = _box_figures(path, pipeline, finder.threshold)
         else:
+            targets = [frame.targets for frame in frames]
+            usual = match_frames(listed, targets, finds)
             figures = {
-                **_target_matches(path, pipeline, finds).summary(),
+                **match_frames(_rows(frames, pipeline), targets, finds).summary(),
                 "threshold": finder.threshold,
-                "thresholds": thresholds,
+                "thresholds": {str(kind): score for kind, score in finder.thresholds.items()},
                 "recall_at_threshold": usual.recall(0),
                 "false_alarms_per_frame_at_threshold": usual.false_alarms_per_frame(0),
             }
+            if any(len(frame.trails) for frame in frames):
+                figures["trails_at_threshold"] = score_trails(listed, [frame.trails for frame in frames])
     return {
         "model": models.names,
-        "bundle_hash": finder.bundle.hash
-        if isinstance(finder, BundleFinder) and len(thresholds) == 1
-        else None,
+        "bundle_hash": finder.bundle.hash if isinstance(finder, BundleFinder) else None,
         "engine": models.engine,
         "data": str(path),
         **figures,
     }
 
 
-def _target_matches(path: Path, pipeline: Pipeline, finds: str | None) -> Matches:
-    frames = read_set(path)
-    records = pipeline.run(only_frame(frame.path) for frame in frames)
-    return match_frames((record.listed() for record in records), [frame.targets for frame in frames], finds)
+def _rows(frames: Sequence[LabelledFrame], pipeline: Pipeline) -> list[Detections]:
+    return [record.listed() for record in pipeline.run(only_frame(frame.path) for frame in frames)]
 
 
 def _box_figures(path: Path, pipeline: Pipeline, threshold: float) -> dict[str, Any]:

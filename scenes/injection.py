@@ -25,6 +25,7 @@ _UNCOUNTED_SNR = 1
 _NOISE_REACH = 12  # pixels around a target
 #: The least noise of whole counts, unless they are blank or saturated.
 _LEAST_NOISE = 0.25
+_TOP = np.iinfo(np.uint16).max
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,21 @@ class OwnFiles:
             return cls({frame.path: frame.targets for frame in read_set(path)})
         return cls(dict.fromkeys(image_files(path)))
 
+    def versions(self) -> tuple[object, ...]:
+        """Return a value that changes whenever a file or its labels do."""
+        return tuple(
+            (file, file.stat().st_mtime_ns, np.asarray(known, float).tobytes())
+            for file, known in self.targets.items()
+        )
+
     def scenes(self, file: Path) -> Iterator[Scene]:
+        """Yield a file's frames, with its known targets marked as too faint to count."""
+        for scene in self.labelled_scenes(file):
+            yield Scene(scene.pixels, np.insert(scene.targets[:, :4], 4, _UNCOUNTED_SNR, axis=1))
+
+    def labelled_scenes(self, file: Path) -> Iterator[Scene]:
         known = self.targets[file]
-        targets = np.zeros((0, 5)) if known is None else np.insert(known[:, :4], 4, _UNCOUNTED_SNR, axis=1)
+        targets = np.zeros((0, 5)) if known is None else known
         for frame in read_frames(file) if known is None else [only_frame(file)]:
             if min(frame.header.shape) < MIN_SIDE:
                 raise SkySieveError(f"{file}: a frame's sides must be {MIN_SIDE} or more to take targets")
@@ -73,12 +86,17 @@ def inject(
 
     light = np.zeros(shape, np.float32)
     draw_trails(light, targets, peaks / peak_pixels(targets, psf), psf, faintest=0.02 * _LEAST_NOISE)
+    injected = np.column_stack([targets, np.minimum(peaks, _TOP - sky) / noise])
+    return Scene(with_light(pixels, light, rng), np.vstack([scene.targets, injected]))
+
+
+def with_light(
+    pixels: NDArray[np.uint16], light: NDArray[np.float32], rng: np.random.Generator
+) -> NDArray[np.uint16]:
+    """Return the pixels with `light` added, which is overwritten."""
     # Rounding at random keeps the light of a faint target in a frame of few bits.
-    light += rng.random(shape, np.float32)
-    top = np.iinfo(np.uint16).max
-    added = np.minimum(np.floor(light, out=light), top - pixels, out=light).astype(np.uint16)
-    injected = np.column_stack([targets, np.minimum(peaks, top - sky) / noise])
-    return Scene(pixels + added, np.vstack([scene.targets, injected]))
+    light += rng.random(light.shape, np.float32)
+    return pixels + np.minimum(np.floor(light, out=light), _TOP - pixels, out=light).astype(np.uint16)
 
 
 def injected_scenes(path: Path, seed: int, *, task: str, fwhm: float) -> Iterator[Scene]:

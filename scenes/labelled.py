@@ -22,10 +22,14 @@ _TARGET_KEYS = ("x1", "y1", "x2", "y2", "peak_snr")
 
 @dataclass(frozen=True)
 class LabelledFrame:
-    """A frame's file and its `targets`, with a row of x1, y1, x2, y2 and peak SNR for each."""
+    """A frame's file and its `targets`, with a row of x1, y1, x2, y2 and peak SNR for each.
+
+    Those that are labelled as "streaks" are also among `trails`, as x1, y1, x2, y2 and the label's width.
+    """
 
     path: Path
     targets: NDArray[np.float64]
+    trails: NDArray[np.float64]
 
 
 def write_set(folder: Path, scenes: Iterable[Scene], *, overwrite: bool) -> None:
@@ -45,8 +49,15 @@ def write_set(folder: Path, scenes: Iterable[Scene], *, overwrite: bool) -> None
 
 
 def _truth_near(folder: Path) -> Path | None:
-    places = (place / name for place in (folder, folder.resolve().parent) for name in TRUTH_NAMES)
-    return next(filter(Path.is_file, places), None)
+    above = folder.resolve().parent
+    inside, shared = ([place / name for name in TRUTH_NAMES] for place in (folder, above))
+    return next(filter(Path.is_file, [*inside, above / f"{folder.resolve().name}.json", *shared]), None)
+
+
+def _frames_folder(truth: Path) -> Path:
+    """Return the folder that a truth file's names are relative to: NAME for NAME.json, if there is one."""
+    named = truth.with_suffix("")
+    return named if truth.name not in TRUTH_NAMES and named.is_dir() else truth.parent
 
 
 def has_labels(path: Path) -> bool:
@@ -54,7 +65,10 @@ def has_labels(path: Path) -> bool:
 
 
 def read_set(path: Path) -> list[LabelledFrame]:
-    """Return a set's frames. `path` is a truth file, or a folder with one in it or in the folder above."""
+    """Return a set's frames. `path` is a truth file, or a folder with one in it or in the folder above.
+
+    The labels of a folder NAME may also lie beside it, in NAME.json.
+    """
     if not path.exists():
         raise SkySieveError(f"{path}: no such file or folder")
     truth = path if path.is_file() else _truth_near(path)
@@ -62,7 +76,7 @@ def read_set(path: Path) -> list[LabelledFrame]:
         raise SkySieveError(f"{path}: found no {' or '.join(TRUTH_NAMES)} here or in the folder above")
     try:
         frames = [
-            LabelledFrame(truth.parent / entry["file"], _targets(entry))
+            LabelledFrame(_frames_folder(truth) / entry["file"], _targets(entry), _trails(entry))
             for entry in json.loads(truth.read_bytes())
         ]
     except KeyError as error:
@@ -74,6 +88,13 @@ def read_set(path: Path) -> list[LabelledFrame]:
     if not frames:
         raise SkySieveError(f"{truth}: it lists no frame in {path}")
     return frames
+
+
+def _trails(entry: dict[str, Any]) -> NDArray[np.float64]:
+    rows = [
+        [*(each[key] for key in _TARGET_KEYS[:4]), each.get("band") or 0] for each in entry.get("streaks", ())
+    ]
+    return np.array(rows, np.float64).reshape(-1, 5)
 
 
 def _targets(entry: dict[str, Any]) -> NDArray[np.float64]:

@@ -47,12 +47,15 @@ def label_points(targets: NDArray[np.float64], cells: int, block: int) -> NDArra
 def label_streaks(targets: NDArray[np.float64], cells: int, stride: int) -> NDArray[np.int8]:
     """Return the labels for streaks: each cell's heat, and its piece of the nearest trail.
 
-    A piece has the form that host/inference/decode/streaks.py reads.
+    A piece has the form that host/inference/decode/streaks.py reads. A target may be one link of a bent
+    trail: it then has two more columns, which say how far the trail goes on beyond its ends.
     """
     labels = np.zeros((6, cells, cells), np.int8)
     nearest = np.full((cells, cells), _TRAIL_NO_HEAT_BEYOND)
     centre = (stride - 1) / 2
-    for x1, y1, x2, y2, snr in targets[targets[:, 4] >= _TRAIL_UNSEEN_SNR]:
+    for target in targets[targets[:, 4] >= _TRAIL_UNSEEN_SNR]:
+        x1, y1, x2, y2, snr = target[:5]
+        before, after = (target[5], target[6]) if len(target) > 5 else (0.0, 0.0)
         length = max(np.hypot(x2 - x1, y2 - y1), 1e-6)
         ux, uy = (x2 - x1) / length, (y2 - y1) / length
         for row in range(max(int(min(y1, y2)) // stride - 1, 0), min(int(max(y1, y2)) // stride + 2, cells)):
@@ -71,7 +74,8 @@ def label_streaks(targets: NDArray[np.float64], cells: int, stride: int) -> NDAr
                 nearest[row, column] = distance
                 share = (_TRAIL_NO_HEAT_BEYOND - distance) / (_TRAIL_NO_HEAT_BEYOND - _TRAIL_FULL_HEAT_WITHIN)
                 labels[0, row, column] = round(HEAT_UNIT * min(share, 1))
-                start, stop = max(along - PIECE_REACH * stride, 0), min(along + PIECE_REACH * stride, length)
+                start = max(along - PIECE_REACH * stride, -before)
+                stop = min(along + PIECE_REACH * stride, length + after)
                 middle, half = (start + stop) / 2, (stop - start) / 2 / (PIECE_REACH * stride)
                 dx, dy = (middle * ux - x) / stride, (middle * uy - y) / stride
                 for channel, value in enumerate((dx, dy, ux * ux - uy * uy, 2 * ux * uy, half), 1):

@@ -77,7 +77,7 @@ def _real_camera(rng: np.random.Generator, shape: tuple[int, int], task: str, cr
     Brightness is relative to the noise, so that every sensor gets targets worth finding.
     """
     level = log_uniform(rng, 20, 2e4)
-    sensor = _camera_sensor(rng, shape, level)
+    sensor = camera_sensor(rng, shape, level)
     noise = float(np.sqrt(sensor.variance(level)))
     psf = camera_psf(rng)
     width = _psf_width(psf)
@@ -90,7 +90,7 @@ def _real_camera(rng: np.random.Generator, shape: tuple[int, int], task: str, cr
     lengths, peak_snr = camera_targets(rng, shape, task, crowding)
     scintillation = np.convolve(rng.normal(0, 1, 4099), np.hanning(7) / 1.5, "same")
     return Conditions(
-        sky=_camera_sky(rng, shape, level, noise),
+        sky=camera_sky(rng, shape, level, noise),
         psf=psf,
         sensor=sensor,
         star_fluxes=ridge_snr * noise * width * star_length,
@@ -179,7 +179,7 @@ def camera_psf(rng: np.random.Generator) -> Psf:
     ])  # fmt: skip
 
 
-def _camera_sky(
+def camera_sky(
     rng: np.random.Generator, shape: tuple[int, int], level: float, noise: float
 ) -> NDArray[np.float32]:
     radius = log_uniform(rng, 300, 1500)
@@ -190,7 +190,7 @@ def _camera_sky(
     return (level * vignetting + clouds).clip(0).astype(np.float32)
 
 
-def _camera_sensor(rng: np.random.Generator, shape: tuple[int, int], level: float) -> Sensor:
+def camera_sensor(rng: np.random.Generator, shape: tuple[int, int], level: float) -> Sensor:
     read_variance = log_uniform(rng, 2, 200)
     noise = np.sqrt(level + 10 + read_variance)
     bits = int(rng.choice([8, 12, 14, 16], p=[0.4, 0.25, 0.1, 0.25]))

@@ -36,12 +36,7 @@ class OwnTiles:
 
         Training asks for them 3 times, so the last result is cached while its files and labels are unchanged.
         """
-        own = OwnFiles.at(path)
-        versions = (
-            (file, file.stat().st_mtime_ns, np.asarray(known, float).tobytes())
-            for file, known in own.targets.items()
-        )
-        return cls._read(path, tuple(versions))
+        return cls._read(path, OwnFiles.at(path).versions())
 
     @classmethod
     @lru_cache(maxsize=1)

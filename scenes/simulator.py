@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..host.errors import SkySieveError, check_name
 from .draws import segments
-from .mixes import MIXES, TARGET_LENGTHS
+from .mixes import MIXES, TARGET_LENGTHS, Conditions
 from .optics import draw_trails, peak_pixels
 from .trails import add_satellite_trails, wheel
 
@@ -40,8 +40,12 @@ def simulate(
     if not (MIN_SIDE <= width <= MAX_SIDE and MIN_SIDE <= height <= MAX_SIDE):
         raise SkySieveError(f"a scene's sides must be from {MIN_SIDE} to {MAX_SIDE}, not {width}x{height}")
     rng = np.random.default_rng(seed)
-    shape = (height, width)
-    conditions = MIXES[mix](rng, shape, task, crowding)
+    return render(MIXES[mix](rng, (height, width), task, crowding), rng, brightest_star_gain)
+
+
+def render(conditions: Conditions, rng: np.random.Generator, brightest_star_gain: float = 1.0) -> Scene:
+    """Place the stars and targets of these conditions, and read the frame out."""
+    shape = (conditions.sky.shape[0], conditions.sky.shape[1])
     light, psf, sensor = conditions.sky + conditions.clutter, conditions.psf, conditions.sensor
     faintest = 0.02 * float(np.sqrt(sensor.variance(float(light.min()))))
 

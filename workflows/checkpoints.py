@@ -24,18 +24,21 @@ def open_checkpoint(model: str | Path, *, device: str | None = None, scale: floa
     else:
         network = float_network(checkpoint)  # type: ignore[assignment]
     finder = open_task(checkpoint.recipe).finder(network, choose_device(device), scale)
-    finder.threshold = _bundles_threshold(checkpoint, path) or checkpoint.threshold or finder.threshold
+    scores = _bundles_thresholds(checkpoint, path) or [checkpoint.threshold, checkpoint.streak_threshold]
+    finder.thresholds |= {
+        finds: score for finds, score in zip(finder.thresholds, scores, strict=False) if score
+    }
     return finder
 
 
-def _bundles_threshold(checkpoint: Checkpoint, path: Path) -> float | None:
-    """Return the threshold of the bundle made from this checkpoint, if one is beside it or shipped."""
+def _bundles_thresholds(checkpoint: Checkpoint, path: Path) -> list[float | None]:
+    """Return the thresholds of the bundle made from this checkpoint, if one is beside it or shipped."""
     name = checkpoint.recipe.name
     beside = path.with_name(name + SUFFIX)
     if not beside.is_file() and name not in shipped_models():
-        return None
+        return []
     bundle = Bundle.load(beside if beside.is_file() else name)
-    return bundle.picker.default_threshold if made_from(bundle, checkpoint) else None
+    return [picker.default_threshold for picker in bundle.pickers] if made_from(bundle, checkpoint) else []
 
 
 def made_from(bundle: Bundle, checkpoint: Checkpoint) -> bool:

@@ -1,18 +1,21 @@
 """From a recipe to a bundle. A run's files share a folder and the recipe's name."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from ..host.errors import SkySieveError
 from ..host.imaging.rgb import check_scale
-from ..host.inference.bundle import SUFFIX
+from ..host.inference.bundle import SUFFIX, shipped_models
 from ..models.checkpoint import Checkpoint
 from ..models.devices import choose_device, leads
 from ..models.recipe import Recipe, load_recipe, parse_change
-from ..models.tasks import box_task
+from ..models.tasks import box_task, sky
 from ..models.tasks.base import open_task
 from ..models.training import train, with_threshold
+
+log = logging.getLogger(__name__)
 
 
 def train_model(
@@ -21,7 +24,7 @@ def train_model(
     *,
     device: str | None,
     steps: int | None,
-    data: Path | None = None,
+    data: Sequence[Path] = (),
     scale: float | None = None,
     changes: Sequence[str] = (),
 ) -> Path:
@@ -29,7 +32,7 @@ def train_model(
     recipe = load_recipe(model, dict(map(parse_change, changes)))
     recipe = _with_data(_shortened(recipe, "train", steps), data, scale=scale)
     if data:
-        recipe = replace(recipe, data=recipe.data.fitted_to(data))
+        recipe = replace(recipe, data=recipe.data.fitted_to(*data))
     path = folder / f"{recipe.name}.float.safetensors"
     trained = train(recipe, path, choose_device(device))
     if leads() and trained.threshold is None and open_task(recipe).detects:
@@ -38,7 +41,7 @@ def train_model(
 
 
 def quantize_model(
-    model: str, folder: Path, *, device: str | None, steps: int | None, data: Path | None = None
+    model: str, folder: Path, *, device: str | None, steps: int | None, data: Sequence[Path] = ()
 ) -> Path:
     # Float training must work where Brevitas is not installed.
     from ..quant.calibration import calibrate
@@ -62,23 +65,32 @@ def quantize_model(
     return path
 
 
-def _with_data(recipe: Recipe, data: Path | None, scale: float | None = None) -> Recipe:
+def _with_data(recipe: Recipe, data: Sequence[Path], scale: float | None = None) -> Recipe:
     if scale is not None:
         if not isinstance(recipe.data, box_task.Data):
             raise SkySieveError(f"only a model that finds boxes takes --scale, and {recipe.name} does not")
         check_scale(scale)
         recipe = replace(recipe, data=replace(recipe.data, scale=scale))
+    if isinstance(recipe.data, sky.Data):
+        if not data and recipe.name in shipped_models():
+            log.warning(
+                f"With no --data, {recipe.name} learns from the simulator alone. "
+                "The shipped weights also learned from real frames, and are better on real skies."
+            )
+        return replace(recipe, data=replace(recipe.data, folders=tuple(map(str, data))))
+    if len(data) > 1:
+        raise SkySieveError(f"{recipe.name} takes one folder as --data, not {len(data)}")
     wanted = recipe.data.learns_from
     if not wanted:
         if data:
             raise SkySieveError(
                 f"{recipe.name} learns from simulated scenes, so it takes no --data; "
-                "own-points and own-streaks learn from your frames"
+                "own-sky, own-points and own-streaks learn from your frames"
             )
         return recipe
     if not data:
         raise SkySieveError(f"{recipe.name} learns from {wanted}; give their folder as --data")
-    return replace(recipe, data=replace(recipe.data, folder=str(data)))
+    return replace(recipe, data=replace(recipe.data, folder=str(data[0])))
 
 
 def _shortened(recipe: Recipe, stage: str, steps: int | None) -> Recipe:

@@ -26,6 +26,7 @@ _IMPLIED: dict[str, Any] = {
     "class_biases": (),
     "cropped": False,
     "reference": False,
+    "threshold_slope": 0.0,
 }
 
 

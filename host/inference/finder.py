@@ -1,7 +1,9 @@
 """Runs one model on one engine: cuts frames into tiles, and decodes their events into detections."""
 
+from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from copy import copy
 from itertools import chain, islice
 from typing import Protocol
 
@@ -24,20 +26,41 @@ from .tiling import Placement, place_tiles
 _LEAST_SIDE = 16
 
 
-class Finder(Protocol):
+class Finder(ABC):
     """One model, ready to search images.
 
-    `finds` is "points", "streaks" or "boxes". `threshold` is the least score reported, and may be changed.
+    `thresholds` has the least score reported, for each kind of object that the model finds.
     """
 
     name: str
     engine: str
-    finds: str
-    threshold: float
+    thresholds: dict[Finds, float]
 
+    @property
+    def finds(self) -> Finds:
+        """Return what the model's first head finds."""
+        return next(iter(self.thresholds))
+
+    @property
+    def threshold(self) -> float:
+        """Return the first head's threshold. Setting it sets that of every head."""
+        return self.thresholds[self.finds]
+
+    @threshold.setter
+    def threshold(self, score: float) -> None:
+        self.thresholds = dict.fromkeys(self.thresholds, score)
+
+    def only(self, finds: Collection[Finds]) -> "Finder":
+        """Return a finder on the same engine, which leaves out what is not among `finds`."""
+        narrowed = copy(self)
+        narrowed.thresholds = {kind: score for kind, score in self.thresholds.items() if kind in finds}
+        return narrowed
+
+    @abstractmethod
     def find_many(self, images: Iterable[ArrayLike]) -> Iterator[Detections]:
         """Yield each image's detections, in order. It may read ahead."""
 
+    @abstractmethod
     def close(self) -> None: ...
 
 
@@ -56,29 +79,29 @@ class Decoder(Protocol):
         """Return the detections, best first, from the rows of all the tiles of an image of this shape."""
 
 
-class BundleFinder:
+class BundleFinder(Finder):
     """The Finder that runs a bundle on an engine. With no `scale`, a box model uses its default scales."""
 
     def __init__(self, bundle: Bundle, engine: Engine, engine_name: str, scale: float | None = None) -> None:
         self.bundle, self.name, self.engine = bundle, bundle.name, engine_name
-        self.finds, self.threshold = bundle.picker.finds, bundle.picker.default_threshold
+        self.thresholds = {Finds(picker.finds): picker.default_threshold for picker in bundle.pickers}
         self.runner = engine
         self._scales = default_scales(bundle.card) if scale is None else (scale,)
-        self._decoders = [_decoder(bundle, each) for each in self._scales]
+        self._decoders = [_decoders(bundle, each) for each in self._scales]
 
     def find_many(self, images: Iterable[ArrayLike]) -> Iterator[Detections]:
         if len(self._decoders) > 1:
             return map(self._at_best_scale, images)
-        return self._search(((image, self._decoders[0]) for image in images), self.threshold)
+        return self._search(((image, self._decoders[0]) for image in images), self.thresholds)
 
     def _at_best_scale(self, image: ArrayLike) -> Detections:
         rgb, usual = to_rgb(image), self.bundle.picker.default_threshold
         count = max(sum(min(rgb.shape[:2]) * scale >= _LEAST_SIDE for scale in self._scales), 1)
-        searches = ((rgb, decoder) for decoder in self._decoders[:count])
+        searches = ((rgb, decoders) for decoders in self._decoders[:count])
         tried = dict(
             zip(
                 self._scales[:count],
-                self._search(searches, min(self.threshold, LEAST_SHARE * usual)),
+                self._search(searches, {Finds.BOXES: min(self.threshold, LEAST_SHARE * usual)}),
                 strict=True,
             )
         )
@@ -88,39 +111,57 @@ class BundleFinder:
         return Detections(boxes, tried[scale].dropped, [note], scale=scale)
 
     def _search(
-        self, searches: Iterable[tuple[ArrayLike, Decoder]], threshold: float
+        self, searches: Iterable[tuple[ArrayLike, dict[Finds, Decoder]]], thresholds: dict[Finds, float]
     ) -> Iterator[Detections]:
-        tile, least_score = self.bundle.tile, self._decoders[0].least_score(threshold)
-        waiting: deque[tuple[tuple[int, ...], tuple[Placement, ...], Decoder]] = deque()
+        tile = self.bundle.tile
+        waiting: deque[tuple[tuple[int, ...], tuple[Placement, ...], dict[Finds, Decoder]]] = deque()
 
         def tiles() -> Iterator[Tile]:
-            for image, decoder in searches:
-                pixels = decoder.pixels(image)
+            for image, decoders in searches:
+                pixels = decoders[self.finds].pixels(image)
                 placements = place_tiles(pixels.shape, tile)
-                waiting.append((np.shape(image)[:2], placements, decoder))
+                waiting.append((np.shape(image)[:2], placements, decoders))
                 yield from (placement.cut(pixels, tile) for placement in placements)
 
-        results = self.runner.run(tiles(), logit_threshold(self.bundle.picker, least_score))
+        # No event reaches a score of 1, which so turns a head off.
+        logits = [
+            logit_threshold(picker, decoder.least_score(thresholds[finds]) if finds in thresholds else 1)
+            for picker, (finds, decoder) in zip(self.bundle.pickers, self._decoders[0].items(), strict=True)
+        ]
+        results = self.runner.run(tiles(), *logits)
         for first in results:
-            shape, placements, decoder = waiting.popleft()
-            found = list(chain([first], islice(results, len(placements) - 1)))
-            rows = [
-                placement.claim(decoder.rows(result.events))
-                for placement, result in zip(placements, found, strict=True)
-            ]
-            dropped = sum(result.found - len(result.events) for result in found)
-            found_here = decoder.detections(np.concatenate(rows), shape, threshold)
-            yield Detections(found_here, dropped, scale=self._scales[0])
+            shape, placements, decoders = waiting.popleft()
+            heads = zip(
+                *(each.heads for each in chain([first], islice(results, len(placements) - 1))), strict=True
+            )
+            found = Detections(scale=self._scales[0])
+            for (finds, decoder), head in zip(decoders.items(), heads, strict=True):
+                if finds in thresholds:
+                    rows = [
+                        placement.claim(decoder.rows(result.events))
+                        for placement, result in zip(placements, head, strict=True)
+                    ]
+                    found += decoder.detections(np.concatenate(rows), shape, thresholds[finds])
+                    dropped = sum(result.found - len(result.events) for result in head)
+                    found.dropped += dropped
+                    found.dropped_points += dropped * (finds is Finds.POINTS)
+            if len(thresholds) > 1:
+                found.sort(key=lambda each: -each.score)
+            yield found
 
     def close(self) -> None:
         self.runner.close()
 
 
-def _decoder(bundle: Bundle, scale: float) -> Decoder:
+def _decoders(bundle: Bundle, scale: float) -> dict[Finds, Decoder]:
+    """Return the decoder of each head."""
     if bundle.picker.finds == Finds.BOXES:
-        return BoxDecoder(bundle, scale)
+        return {Finds.BOXES: BoxDecoder(bundle, scale)}
+    kinds = [Finds(picker.finds) for picker in bundle.pickers]
     if scale != 1:
         raise SkySieveError(
-            f"only a model that finds boxes takes a scale, and {bundle.name} finds {bundle.picker.finds}"
+            f"only a model that finds boxes takes a scale, and {bundle.name} finds {' and '.join(kinds)}"
         )
-    return StreakDecoder(bundle) if bundle.picker.finds == Finds.STREAKS else PointDecoder(bundle)
+    return {
+        finds: StreakDecoder(bundle) if finds is Finds.STREAKS else PointDecoder(bundle) for finds in kinds
+    }

@@ -90,7 +90,8 @@ class PickerSettings:
 
     A value v in channel c stands for `v * scales[c] + offsets[c]`; docs/formats.md lists the channels. A
     network that `finds` "boxes" gives a logit for each of its `classes`, to which the picker adds
-    `class_biases`. The others find "points" or "streaks".
+    `class_biases`. The others find "points" or "streaks". For each e-fold of a frame's area beyond 512²
+    pixels, the default threshold's logit rises by `threshold_slope`, so that false alarms stay as few.
     """
 
     scales: tuple[float, ...]
@@ -100,6 +101,7 @@ class PickerSettings:
     finds: str = "points"
     classes: tuple[str, ...] = ()
     class_biases: tuple[int, ...] = ()
+    threshold_slope: float = 0.0
 
     @property
     def peaks_only(self) -> bool:

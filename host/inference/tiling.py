@@ -17,9 +17,10 @@ _SHARED = MERGE_DISTANCE
 
 @dataclass(frozen=True)
 class Span:
-    """A tile's extent along one axis: it starts at `start`, and reports positions from `low` to `high`."""
+    """A tile's extent along one axis: `size` pixels from `start`. It reports those from `low` to `high`."""
 
     start: int
+    size: int
     low: float
     high: float
 
@@ -36,7 +37,7 @@ class Placement:
         if pixels.shape != tile.shape:
             # The mirror image keeps the conditioner's statistics true; the network never sees it.
             pixels = np.pad(pixels, ((0, tile.height - height), (0, tile.width - width)), "symmetric")
-        return Tile(pixels, width, height)
+        return Tile(pixels, self.across.size, self.down.size)
 
     def claim(self, rows: Points) -> Points:
         """Move rows that start with x and y to the frame's coordinates, and keep this tile's own."""
@@ -50,17 +51,21 @@ class Placement:
 
 @lru_cache(maxsize=16)
 def place_tiles(shape: tuple[int, ...], tile: TileSettings) -> tuple[Placement, ...]:
-    rows, columns = (_spans(*sides, tile.margin) for sides in zip(shape, tile.shape, strict=True))
+    rows, columns = (_spans(*sides, tile) for sides in zip(shape, tile.shape, strict=True))
     return tuple(Placement(across, down) for down in rows for across in columns)
 
 
-def _spans(frame: int, tile: int, margin: int) -> list[Span]:
-    overlap = min(2 * (margin + int(_SHARED) + 1), tile * 3 // 4)
-    count = max(-(-(frame - overlap) // (tile - overlap)), 1)
-    starts = np.linspace(0, max(frame - tile, 0), count).round().astype(int).tolist()
+def _spans(frame: int, side: int, tile: TileSettings) -> list[Span]:
+    overlap = min(2 * (tile.margin + int(_SHARED) + 1), side * 3 // 4)
+    count = max(-(-(frame - overlap) // (side - overlap)), 1)
+    size = min(side, frame)
+    if tile.cropped:  # its tiles are no larger than they need be, and all alike, so a board need not pause
+        needed = -(-(frame + (count - 1) * overlap) // count)
+        size = min(needed + -needed % tile.stride, size)
+    starts = np.linspace(0, frame - size, count).round().astype(int).tolist()
     # An object centred just outside the frame still shows in it; anything further out is in the padding.
-    seams = [-np.inf, *((start + after + tile - 1) / 2 for start, after in pairwise(starts)), frame - 1]
+    seams = [-np.inf, *((start + after + size - 1) / 2 for start, after in pairwise(starts)), frame - 1]
     return [
-        Span(start, low - _SHARED, high + _SHARED)
+        Span(start, size, low - _SHARED, high + _SHARED)
         for start, (low, high) in zip(starts, pairwise(seams), strict=True)
     ]

@@ -8,7 +8,8 @@ from typing import Any
 from numpy.typing import NDArray
 
 from ..astrometry.mode_watch import ModeWatch
-from ..detections import Detections, Finds, TrackingMode
+from ..detections import Detections, Finds, Kind, TrackingMode
+from ..imaging.binning import bin_factor, binned_counts, unbinned
 from ..imaging.pixels import Counts
 from ..record import Record
 from .models import Model, ModelSet
@@ -36,7 +37,7 @@ def infer(records: Iterator[Record], models: ModelSet) -> Iterator[Record]:
         ready = models.ready(finds)
         for record in _search(run, ready[0]) if ready else run:
             for model in ready[1:]:
-                (found,) = model.finder.find_many([record.pixels.view(Counts)])
+                (found,) = model.finder.find_many([_searched(record)])
                 _add(record, model, found)
             yield record
 
@@ -47,16 +48,29 @@ def _search(records: Iterator[Record], model: Model) -> Iterator[Record]:
     def images() -> Iterator[NDArray[Any]]:
         for record in records:
             in_flight.append(record)
-            yield record.frame.image if model.finder.finds == Finds.BOXES else record.pixels.view(Counts)
+            yield record.frame.image if model.finder.finds == Finds.BOXES else _searched(record)
 
     for found in model.finder.find_many(images()):
         _add(in_flight[0], model, found)
         yield in_flight.popleft()
 
 
+def _binning(record: Record) -> int:
+    return bin_factor(record.mode_estimate.stars.fwhm) if record.mode_estimate else 1
+
+
+def _searched(record: Record) -> NDArray[Any]:
+    return binned_counts(record.pixels, _binning(record)).view(Counts)
+
+
 def _add(record: Record, model: Model, found: Detections) -> None:
-    finds, detections = Finds(model.finder.finds), record.detections
-    record.thresholds[finds], record.dropped[finds] = model.default_threshold, found.dropped
-    detections += found
+    detections, factor = record.detections, _binning(record)
+    pixels = record.pixels.size // factor**2
+    record.thresholds |= model.default_thresholds(pixels)
+    if Finds.POINTS in model.finder.thresholds:
+        record.dropped[Finds.POINTS] = found.dropped_points
+    if (least := model.least_scores(pixels)) != model.finder.thresholds:
+        found[:] = [each for each in found if each.score >= least[Kind(each.kind).finds]]
+    detections += [unbinned(each, factor) for each in found] if factor > 1 else found
     detections.notes += found.notes
     detections.dropped, detections.scale = detections.dropped + found.dropped, found.scale

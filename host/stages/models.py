@@ -18,7 +18,11 @@ from ..inference.bundle import SUFFIX, Bundle
 from ..inference.engine import EngineChoice, engine_named
 from ..inference.finder import BundleFinder, Finder
 
-DEFAULT_MODELS = {Finds.POINTS: "fullres-lite", Finds.STREAKS: "s3od-streaks"}
+DEFAULT_MODEL = "fullres-lite"
+#: The fastest model for each kind of satellite, which a board switches between.
+BOARD_MODELS = {Finds.POINTS: "fullres-lite", Finds.STREAKS: "s3od-streaks"}
+#: A model's default thresholds are for a frame of up to this many pixels.
+_CALIBRATED_PIXELS = 512**2
 #: The threshold for linking, as a share of the model's own.
 _LINK_SHARES = {Finds.POINTS: 0.3, Finds.STREAKS: 0.5, Finds.BOXES: 1}
 
@@ -38,10 +42,38 @@ def open_finder(model: str | Path | Bundle | None, **options: Any) -> Finder:
 
 @dataclass(frozen=True)
 class Model:
-    """An open finder, and its model's default threshold."""
+    """An open finder, with its model's default thresholds and their `slopes` over a frame's area.
+
+    With `given`, the finder's thresholds are the user's, which hold at any size.
+    """
 
     finder: Finder
-    default_threshold: float
+    defaults: dict[Finds, float]
+    slopes: dict[Finds, float]
+    given: bool
+
+    def default_thresholds(self, pixels: int) -> dict[Finds, float]:
+        """Return the default threshold of each head in use, for a frame of so many pixels."""
+        area = max(pixels / _CALIBRATED_PIXELS, 1)
+        return {
+            finds: _with_odds(self.defaults[finds], area ** self.slopes.get(finds, 0))
+            for finds in self.finder.thresholds
+        }
+
+    def least_scores(self, pixels: int) -> dict[Finds, float]:
+        """Return the least score to report in a frame of so many pixels."""
+        if self.given or pixels <= _CALIBRATED_PIXELS:
+            return self.finder.thresholds
+        raised = self.default_thresholds(pixels)
+        return {
+            kind: least * (raised[kind] / self.defaults[kind])
+            for kind, least in self.finder.thresholds.items()
+        }
+
+
+def _with_odds(score: float, factor: float) -> float:
+    """Return the score whose odds are `factor` times those of `score`."""
+    return score * factor / (1 + score * (factor - 1))
 
 
 def _is_checkpoint(config: Config) -> bool:
@@ -49,7 +81,7 @@ def _is_checkpoint(config: Config) -> bool:
 
 
 def _open(config: Config) -> Model:
-    engine, model, default = choose_engine(config), config.model, DEFAULT_MODELS[Finds.POINTS]
+    engine, model, default = choose_engine(config), config.model, DEFAULT_MODEL
     finder: Finder
     if engine.name == "torch":
         if isinstance(model, Bundle) or str(model).endswith(SUFFIX):
@@ -65,12 +97,14 @@ def _open(config: Config) -> Model:
         if not isinstance(model, Bundle):
             model = built_bundle(model) if engine.name == "fpga" else Bundle.load(model or default)
         finder = BundleFinder(model, engine.make(model), engine.name, config.scale)
-    own = finder.threshold
+    own = finder.thresholds
     if config.threshold is not None:
         finder.threshold = config.threshold
     elif config.link:
-        finder.threshold = own * _LINK_SHARES[Finds(finder.finds)]
-    return Model(finder, own)
+        finder.thresholds = {finds: score * _LINK_SHARES[finds] for finds, score in own.items()}
+    pickers = finder.bundle.pickers if isinstance(finder, BundleFinder) else ()
+    slopes = {Finds(picker.finds): picker.threshold_slope for picker in pickers}
+    return Model(finder, own, slopes, given=config.threshold is not None)
 
 
 class ModelSet:
@@ -83,11 +117,11 @@ class ModelSet:
     def __init__(self, loaded: list[Model]) -> None:
         self.loaded, finders = loaded, [model.finder for model in loaded]
         bundles = [finder.bundle for finder in finders if isinstance(finder, BundleFinder)]
-        self.finds = {Finds(finder.finds) for finder in finders}
+        self.finds = {finds for finder in finders for finds in finder.thresholds}
         self.engine, self.names = finders[0].engine, " and ".join(finder.name for finder in finders)
         self.hashes = _short_hashes(bundles)
         self.classes = bundles[0].picker.classes if bundles else ()
-        thresholds = " and ".join(f"{finder.threshold:g}" for finder in finders)
+        thresholds = " and ".join(f"{score:g}" for finder in finders for score in finder.thresholds.values())
         self.description = f"{self.names} on the {self.engine} engine, threshold {thresholds}"
 
     def choose(self, mode: TrackingMode | None) -> tuple[Finds, ...]:
@@ -95,7 +129,8 @@ class ModelSet:
         return tuple(sorted(self.finds - {Finds.POINTS} if mode is TrackingMode.SIDEREAL else self.finds))
 
     def ready(self, finds: tuple[Finds, ...]) -> list[Model]:
-        return [model for model in self.loaded if model.finder.finds in finds]
+        narrowed = (replace(model, finder=model.finder.only(finds)) for model in self.loaded)
+        return [model for model in narrowed if model.finder.thresholds]
 
     def notes(self, mode: TrackingMode | None) -> list[str]:
         return []
@@ -141,7 +176,7 @@ class BoardModelSet(ModelSet):
 
     def notes(self, mode: TrackingMode | None) -> list[str]:
         if mode and (wanted := _suited(mode)) not in self._builds:
-            name = DEFAULT_MODELS[wanted]
+            name = BOARD_MODELS[wanted]
             return [
                 f"{wanted} are NOT being looked for, as no build of {name} is at hand: "
                 f"run `make bitstream MODEL={name}`, and copy its folder beside this build's"
@@ -153,13 +188,14 @@ class BoardModelSet(ModelSet):
 def open_models(config: Config) -> ModelSet:
     engine = choose_engine(config)
     config = replace(config, engine=engine)
-    if config.model is not None:
-        return ModelSet([_open(config)])
-    if engine.name == "fpga":
-        builds = _sky_builds()
-        return BoardModelSet(builds, config) if builds else ModelSet([_open(config)])
-    wanted = [Finds.STREAKS] if config.tracking_mode is TrackingMode.SIDEREAL else list(DEFAULT_MODELS)
-    return ModelSet([_open(replace(config, model=DEFAULT_MODELS[finds])) for finds in wanted])
+    if config.model is None and engine.name == "fpga" and (builds := _sky_builds()):
+        nearest = next(iter(builds.values()))
+        if not nearest.streak_picker:
+            return BoardModelSet(builds, config)
+        config = replace(config, model=nearest)
+    if config.model is None and engine.name != "fpga":  # until fullres-s3od is shipped
+        return ModelSet([_open(replace(config, model=name)) for name in BOARD_MODELS.values()])
+    return ModelSet([_open(config)])
 
 
 def _short_hashes(bundles: Iterable[Bundle]) -> dict[str, str]:
@@ -181,4 +217,4 @@ def _sky_builds() -> dict[Finds, BuiltBundle]:
     # Someone who runs in a box model's build folder is not searching the sky.
     if next(iter(bundles), None) is Finds.BOXES and builds[0].path == Path.cwd().resolve():
         return {}
-    return {finds: bundle for finds, bundle in bundles.items() if finds in DEFAULT_MODELS}
+    return {finds: bundle for finds, bundle in bundles.items() if finds in BOARD_MODELS}

@@ -1,7 +1,9 @@
 """What the training loop needs of a task."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -14,6 +16,23 @@ from ..purpose import Purpose
 from ..recipe import Recipe, Schedule
 
 
+@dataclass(frozen=True)
+class Calibration:
+    """What held-back data says of a model: each head's default threshold, and entries for its card.
+
+    `slopes` has each head's `threshold_slope`, if the task measures one.
+    """
+
+    thresholds: tuple[float, ...]
+    card: dict[str, Any]
+    slopes: tuple[float, ...] = ()
+
+    @property
+    def rounded(self) -> tuple[float, ...]:
+        """Return the thresholds rounded up to three decimals."""
+        return tuple(min(math.ceil(score * 1000) / 1000, 1) for score in self.thresholds)
+
+
 class BaseTask(ABC):
     """A training task. Making one reads no data, so a checkpoint opens without its training set."""
 
@@ -21,6 +40,8 @@ class BaseTask(ABC):
     half_precision = True
     #: Whether it has a finder.
     detects = True
+    #: The trained network that this stage starts from, on the CPU. A task may mine its false alarms.
+    earlier_network: nn.Module | None = None
 
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
@@ -30,7 +51,7 @@ class BaseTask(ABC):
         return network
 
     def pretraining(self) -> Recipe | None:
-        """Return the recipe of a run to do first, whose `backbone` this one starts from, or None."""
+        """Return the recipe of a run to do first, whose weights this one starts from, or None."""
         return None
 
     def finder(self, network: nn.Module, device: torch.device, scale: float | None = 1) -> Finder:
@@ -47,8 +68,8 @@ class BaseTask(ABC):
     def loss(self, outputs: Any, labels: Any) -> Tensor: ...
 
     @abstractmethod
-    def validate(self, finder: Finder) -> tuple[float, dict[str, Any]]:
-        """Return a default threshold from held-back data, and the card's entries on that data."""
+    def validate(self, finder: Finder) -> Calibration:
+        """Search held-back data, and return the default thresholds and the card's entries on that data."""
 
 
 def open_task(recipe: Recipe) -> BaseTask:

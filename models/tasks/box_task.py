@@ -5,7 +5,6 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -29,7 +28,7 @@ from ...scenes.overhead.sources import load_source
 from ..devices import fork_loader, upload
 from ..purpose import boxes
 from ..recipe import Recipe, Schedule
-from .base import BaseTask
+from .base import BaseTask, Calibration
 
 _CROP_STEP = 32  # the coarsest stride of any network
 
@@ -119,7 +118,7 @@ class BoxTask(BaseTask):
             codes, targets = (upload(part, device) for part in batch)
             yield codes.to(torch.float32, memory_format=torch.channels_last), targets
 
-    def validate(self, finder: Finder) -> tuple[float, dict[str, Any]]:
+    def validate(self, finder: Finder) -> Calibration:
         """Return the threshold that balances misses and false alarms, and the card's entries.
 
         With no object held back, the threshold is 0.5.
@@ -128,13 +127,13 @@ class BoxTask(BaseTask):
         card = {"trained_on": data.source, "training_images": len(trained), "scale": data.scale}
         truths = [image.boxes(data.classes) for image in held]
         if all(truth.crowds.all() for truth in truths):
-            return 0.5, card
+            return Calibration((0.5,), card)
         finder.threshold = DEEP_THRESHOLD
         found = finder.find_many(resample(read_rgb(image), data.scale) for image in held)
         truths = [replace(truth, edges=rescale(truth.edges, data.scale)) for truth in truths]
         matches = match_boxes(found, truths, data.classes)
         threshold = matches.best_threshold()
-        return threshold, {**card, "validation": matches.summary(threshold)}
+        return Calibration((threshold,), {**card, "validation": matches.summary(threshold)})
 
     def _parts(self) -> tuple[list[LabelledImage], list[LabelledImage]]:
         data = self.recipe.data

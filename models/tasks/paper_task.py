@@ -19,7 +19,7 @@ from ..backbones.network import COARSEST_STRIDE, Shape
 from ..devices import fork_loader, upload
 from ..purpose import Purpose
 from ..recipe import Recipe, Schedule
-from .base import BaseTask
+from .base import BaseTask, Calibration
 
 _TRAINING = 0x7A13  # the first word of a seed, as in scenes/examples.py
 _PRETRAINING_SEED = 1 << 19  # its scenes are not those of the training that follows
@@ -118,9 +118,10 @@ class PaperTask(BaseTask):
             frames, *labels = (upload(part, device) for part in batch)
             yield frames.contiguous(memory_format=torch.channels_last), labels
 
-    def validate(self, finder: Finder) -> tuple[float, dict[str, Any]]:
+    def validate(self, finder: Finder) -> Calibration:
         finds, finder.threshold = self.purpose.finds, DEEP_THRESHOLD
         scenes = validation_scenes("paper", self.recipe.data.validation_scenes, finds)
         found = finder.find_many(scene.pixels for scene in scenes)
         matches = match_frames(found, [scene.targets for scene in scenes], finds)
-        return max(DEEP_THRESHOLD, matches.threshold_for(1)), {"validation": {"paper": matches.summary()}}
+        threshold = max(DEEP_THRESHOLD, matches.threshold_for(1))
+        return Calibration((threshold,), {"validation": {"paper": matches.summary()}})

@@ -1,10 +1,8 @@
 """Tasks that learn from crops of simulated scenes, in a pool that fills while training runs."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -18,12 +16,9 @@ from ...scenes.injection import check_fwhm
 from ...scenes.own_tiles import OwnTiles
 from ...scenes.scoring import Matches, pool
 from ...scenes.simulator import Scene
-from ..devices import fork_loader
 from ..recipe import Schedule
-from .base import BaseTask
-
-_FIRST_SCENES = 32
-_STEPS_PER_SCENE = 2  # slow enough that one worker keeps ahead of a GPU
+from .base import BaseTask, Calibration
+from .pool import Pool
 
 
 @dataclass(frozen=True)
@@ -70,12 +65,8 @@ class SceneTask(BaseTask):
     ) -> Iterator[tuple[Tensor, Tensor]]:
         recipe, data = self.recipe, self.recipe.data
         block, pooling = recipe.shape.block, recipe.shape.pooling
-
-        def scenes_at(step: int) -> int:
-            return int(min(_FIRST_SCENES + step // _STEPS_PER_SCENE, data.scenes))
-
         scenes = TrainingScenes(
-            count=scenes_at(schedule.steps),
+            count=Pool.size_at(schedule.steps, data.scenes),
             seed=recipe.seed,
             task=self.purpose.finds,
             block=block,
@@ -88,27 +79,19 @@ class SceneTask(BaseTask):
             own_share=data.own_share,
             fwhm=data.fwhm,
         )
-        first = scenes[0]  # compiles the simulator once, before the workers fork
-        workers = min(max((os.cpu_count() or 1) // 4, 1), 4)
-        arrivals = fork_loader(scenes, workers, prefetch_factor=8)
-        codes, labels = (
-            torch.empty((len(scenes), *part.shape), dtype=torch.int8, device=device) for part in first
-        )
+        scene_pool = Pool(scenes, device)
+        codes, labels = scene_pool.parts
         side = data.crop // (block * pooling)
         code_crops = codes.unfold(2, side * pooling, pooling).unfold(3, side * pooling, pooling)
         label_crops = labels.unfold(2, side, 1).unfold(3, side, 1)
-        filled = 0
         for step in range(first_step, schedule.steps):
-            while filled < scenes_at(step):
-                codes[filled], labels[filled] = next(arrivals)
-                filled += 1
             rng = np.random.default_rng((recipe.seed, step))
-            choices = rng.integers((filled, *label_crops.shape[2:4]), size=(schedule.batch, 3))
+            choices = rng.integers((scene_pool.fill(step), *label_crops.shape[2:4]), size=(schedule.batch, 3))
             scene, top, left = torch.from_numpy(choices).to(device, non_blocking=True).T
             inputs = code_crops[scene, :, top, left].to(torch.float32, memory_format=torch.channels_last)
             yield inputs, label_crops[scene, :, top, left]
 
-    def validate(self, finder: Finder) -> tuple[float, dict[str, Any]]:
+    def validate(self, finder: Finder) -> Calibration:
         """Return the lowest threshold for 1 false alarm a frame over all mixes, and the card's entries.
 
         A camera's own frames can only lower it, as a real satellite in them would count as a false alarm.
@@ -128,10 +111,10 @@ class SceneTask(BaseTask):
             results["own"] = matched(own_validation_scenes(own, data.validation_scenes, finds, data.fwhm))
             threshold = min(threshold, results["own"].threshold_for(1))
             source += ", and a camera's frames with simulated targets"
-        return max(DEEP_THRESHOLD, threshold), {
-            "trained_on": source,
-            "validation": {mix: matches.summary() for mix, matches in results.items()},
-        }
+        validation = {mix: matches.summary() for mix, matches in results.items()}
+        return Calibration(
+            (max(DEEP_THRESHOLD, threshold),), {"trained_on": source, "validation": validation}
+        )
 
     def _own_tiles(self) -> OwnTiles:
         data = self.recipe.data

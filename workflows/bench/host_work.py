@@ -17,7 +17,7 @@ from ...host.inference.cpu import CpuEngine
 from ...host.inference.engine import EngineChoice
 from ...host.inference.events import TileEvents
 from ...host.inference.finder import BundleFinder
-from ...host.stages.models import DEFAULT_MODELS
+from ...host.stages.models import BOARD_MODELS
 
 
 class _Buffer:
@@ -65,15 +65,15 @@ class _RecordingEngine(CpuEngine):
         super().__init__(bundle)
         self.results: list[TileEvents] = []
 
-    def run(self, tiles: Any, threshold: int) -> Any:
-        for result in super().run(tiles, threshold):
+    def run(self, tiles: Any, *thresholds: int) -> Any:
+        for result in super().run(tiles, *thresholds):
             self.results.append(result)
             yield result
 
 
 def instant_board(model: str | None, arrays: NDArray[Any]) -> tuple[Detector, list[NDArray[Any]]]:
     """Return a detector on a mock board that replays these frames' events, and the frames in DMA memory."""
-    bundle = Bundle.load(model or DEFAULT_MODELS[Finds.POINTS]).with_tile(*arrays.shape[2:0:-1])
+    bundle = Bundle.load(model or BOARD_MODELS[Finds.POINTS]).with_tile(*arrays.shape[2:0:-1])
     recorder = _RecordingEngine(bundle)
     deque(BundleFinder(bundle, recorder, "cpu", scale=1).find_many(arrays), maxlen=0)
     board = EngineChoice("fpga", lambda bundle: Driver(_ReplayingPort(bundle, recorder.results), bundle))

@@ -12,6 +12,7 @@ import torch
 
 from ...host.inference.bundle import Bundle
 from ...models.recipe import parse_recipe
+from ...models.tasks import sky
 from ...models.training import train
 from ...quant.training import quantize
 from ...scenes.simulator import simulate
@@ -40,6 +41,8 @@ def training(models: Sequence[str], data: Path | None) -> Iterator[dict[str, Any
         recipe = replace(
             recipe, train=replace(recipe.train, steps=_STEPS), quantize=replace(recipe.quantize, steps=_STEPS)
         )
+        if isinstance(recipe.data, sky.Data):  # the simulator alone stands in for the real frames
+            recipe = replace(recipe, data=replace(recipe.data, first_round=0, fingerprint=""))
         if recipe.data.learns_from:
             if not data:
                 continue

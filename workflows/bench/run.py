@@ -13,7 +13,7 @@ from ...host.detections import Finds
 from ...host.errors import SkySieveError, check_name
 from ...host.files import write_atomically
 from ...host.inference.bundle import Bundle, shipped_models
-from ...host.stages.models import DEFAULT_MODELS
+from ...host.stages.models import BOARD_MODELS
 from ..markdown import markdown_table
 from .interfaces import INTERFACES
 
@@ -57,7 +57,7 @@ def run_bench(
         "stock-finn": call(
             "fabric",
             "stock_finn",
-            DEFAULT_MODELS[Finds.POINTS] if DEFAULT_MODELS[Finds.POINTS] in models else models[0],
+            BOARD_MODELS[Finds.POINTS] if BOARD_MODELS[Finds.POINTS] in models else models[0],
         ),
         "boards": call("fabric", "larger_boards", models),
         "build": call("fabric", "builds", models),

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...host.config import Config
-from ...host.detections import Detections
+from ...host.detections import Detections, Finds
 from ...host.io import Frame
 from ...host.pipeline import Pipeline
 from ...scenes.evaluation import DEEP_THRESHOLD
@@ -36,7 +36,9 @@ def run_model(config: Config, bench: Bench, side: str) -> Entry:
             complete(record.listed() for record in pipeline.run(map(Frame.from_array, bench.images())))
         )
     models = pipeline.models
-    return Entry(models.names, side, found, models.loaded[0].default_threshold, {"engine": models.engine})
+    return Entry(
+        models.names, side, found, models.loaded[0].defaults[Finds(bench.finds)], {"engine": models.engine}
+    )
 
 
 def stored_entry(run: Run) -> Entry:

@@ -1,0 +1,151 @@
+"""Simulated training frames: the paper's scenes, and cameras with all that real skies add."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.ndimage import gaussian_filter
+
+from ...host.imaging.geometry import Floats
+from ..clutter import add_bright_stars, add_edge_glow, add_galaxies
+from ..draws import log_uniform
+from ..mixes import camera_sensor, camera_sky, paper
+from ..simulator import render
+from . import scenery
+from .blemishes import add_cosmic_rays, add_hot_clusters, add_readout_tails
+from .exposure import UNTAUGHT_SNR, Exposure, Image, Pixels, Targets, per_tile
+from .lenses import random_lens
+from .processing import Processing
+from .satellites import add_points, add_short_streaks, add_trails, short_streak_count
+from .stars import Stars, point_stars, trailed_stars
+
+#: Processing takes away much of what is fainter than this peak SNR.
+_FAINTEST_PROCESSED = 3.5
+
+
+def paper_exposure(rng: np.random.Generator, shape: tuple[int, int]) -> Exposure:
+    """Draw a scene of the `paper` mix that has both its points and its streaks."""
+    points = paper(rng, shape, "points", log_uniform(rng, 2, 7) if rng.random() < 0.8 else 0.2)
+    streaks = paper(rng, shape, "streaks", rng.uniform(0.5, 1.2) if rng.random() < 0.65 else 0.05)
+    # The paper has no streak under 20 pixels, which would teach that every short one is a star.
+    short = rng.uniform(8, 20, per_tile(rng, 25 * (rng.random() < 0.5), shape))
+    both = replace(
+        points,
+        target_fluxes=np.hstack(
+            [points.target_fluxes, streaks.target_fluxes, log_uniform(rng, 3e3, 1e6, len(short))]
+        ),
+        target_lengths=np.hstack([points.target_lengths, streaks.target_lengths, short]),
+    )
+    scene = render(both, rng)
+    found_as_points, found_as_streaks = np.split(scene.targets, [len(points.target_lengths)])
+    return Exposure(scene.pixels, Targets(found_as_points, np.pad(found_as_streaks, ((0, 0), (0, 2)))))
+
+
+def camera_exposure(
+    rng: np.random.Generator, shape: tuple[int, int], *, trailed: bool, earlier_frames: int = 0
+) -> Exposure:
+    """Draw a real camera's frame, and so many earlier frames of the same sky."""
+    camera = _Camera(rng, shape, trailed)
+    teach_points, stars = trailed or earlier_frames > 0, camera.stars
+    # A satellite is nearer than the stars and moves, so its image may differ from theirs.
+    lens = camera.lens if rng.random() < 0.65 else camera.lens.widened(log_uniform(rng, 0.7, 1.3))
+    satellites, noise = np.zeros(shape, np.float32), np.broadcast_to(np.float32(camera.noise), shape)
+    targets = add_trails(satellites, rng, per_tile(rng, log_uniform(rng, 2, 16), shape), noise, lens)
+    short = short_streak_count(rng, shape, 50 if trailed else 90)
+    like_stars = 0 if teach_points else 1.6 * stars.length + 2
+    targets += add_short_streaks(satellites, rng, short, noise, lens, shortest=like_stars)
+    if teach_points:
+        count = per_tile(rng, log_uniform(rng, 80, 600), shape)
+        faintest = _FAINTEST_PROCESSED if camera.processing else 2
+        targets += add_points(satellites, rng, count, noise, lens, faintest=faintest)
+
+    step = log_uniform(rng, 2.5, 25) * np.exp(2j * np.pi * rng.random())
+    earlier = tuple(
+        camera.expose(np.roll(satellites, (round(age * step.imag), round(age * step.real)), (0, 1)))
+        for age in range(earlier_frames, 0, -1)
+    )
+    pixels = camera.expose(satellites)
+    seen = Targets(*(camera.as_seen(rows, pixels) for rows in (targets.points, targets.streaks)))
+    return Exposure(pixels, seen, teach_points, earlier)
+
+
+def empty_frame(rng: np.random.Generator, shape: tuple[int, int], *, trailed: bool) -> Pixels:
+    """Draw a real camera's frame with no satellite in it."""
+    return _Camera(rng, shape, trailed).expose(np.zeros(shape, np.float32))
+
+
+class _Camera:
+    """One camera under one sky. Each of its exposures has its own seeing, pointing, noise and cosmic rays."""
+
+    def __init__(self, rng: np.random.Generator, shape: tuple[int, int], trailed: bool) -> None:
+        self._rng, level = rng, log_uniform(rng, 20, 2e4)
+        self._sensor = camera_sensor(rng, shape, level)
+        self.processing = Processing.draw(rng) if rng.random() < 0.35 else None
+        if self.processing:  # it makes 8 bits of its own
+            gain = float(np.sqrt(level)) / 8
+            self._sensor = replace(
+                self._sensor, bits=16, padding_bits=0, electrons_per_count=gain, offset_counts=1000
+            )
+        self.noise = noise = float(np.sqrt(self._sensor.variance(level)))
+        self.lens = random_lens(rng)
+        self.stars: Stars = (trailed_stars if trailed else point_stars)(rng, shape)
+        self._restlessness = log_uniform(rng, 0.2, 1)
+        self._rays = per_tile(rng, log_uniform(rng, 3, 60), shape) if rng.random() < 0.2 else 0
+        self._tail_seed = int(rng.integers(2**32)) if rng.random() < 0.08 else None
+        self._mottling = rng.uniform(0.8, 2.5) if rng.random() < 0.05 else 0
+
+        sky, self._clear = camera_sky(rng, shape, level, noise), np.ones(shape, np.float32)
+        if not trailed:
+            galaxies, bright = (per_tile(rng, log_uniform(rng, 0.7, most), shape) for most in (30, 7))
+            add_galaxies(sky, rng, galaxies, noise, self.lens.psf, radii=(1, 20), bulges=0.6)
+            edge_on = per_tile(rng, rng.exponential(1), shape)
+            add_galaxies(
+                sky, rng, edge_on, noise, self.lens.psf, radii=(5, 30), ratios=(0.09, 0.25), bulges=0.3
+            )
+            add_bright_stars(sky, rng, bright, noise, self.lens.psf, overhang=40)
+        if rng.random() < 0.15:
+            cover = scenery.clouds(rng, shape)
+            sky += noise * log_uniform(rng, 2, 50) * cover
+            self._clear -= rng.random() * cover
+        if rng.random() < 0.05:
+            sky += scenery.moon(rng, shape, noise)
+        if rng.random() < 0.15:
+            hidden = scenery.foreground(rng, shape)
+            ground = level * log_uniform(rng, 0.05, 1.5) * (1 + 0.1 * scenery.texture(rng, shape, 1)).clip(0)
+            sky += (ground - sky) * hidden
+            self._clear *= 1 - hidden
+        if rng.random() < 0.25:
+            add_edge_glow(sky, rng, noise)
+        if rng.random() < 0.2:
+            add_hot_clusters(sky, rng, per_tile(rng, log_uniform(rng, 5, 100), shape), noise)
+        self._sky = sky
+        if self._mottling:
+            self.noise *= 3
+
+    def expose(self, satellites: Image) -> Pixels:
+        rng, stars, change = self._rng, self.stars, self._restlessness
+        light, lens = satellites.copy(), self.lens.widened(np.exp(rng.normal(0, 0.1 * change)))
+        twinkling = np.exp(rng.normal(rng.normal(0, 0.15 * change), 0.15 * change, len(stars.snrs)))
+        fluxes = self.lens.fluxes(stars.snrs * twinkling * self.noise, stars.length)[:, None] * stars.shares
+        flicker = np.exp(
+            rng.choice([0, 0.05, 0.1, 0.25]) * np.convolve(rng.normal(0, 1, 999), np.hanning(7) / 1.5)
+        )
+        lens.draw(light, stars.paths + complex(*rng.normal(0, 0.4 * change, 2)), fluxes, self.noise, flicker)
+        light = light * self._clear + self._sky
+        if self._mottling:  # the noise of a stack of resampled or denoised frames is smooth
+            mottles = gaussian_filter(rng.standard_normal(light.shape, np.float32), self._mottling)
+            light = (light + mottles * (0.94 * self.noise / mottles.std())).clip(0)
+        add_cosmic_rays(light, rng, self._rays, self.noise)
+        if self._tail_seed is not None:
+            add_readout_tails(light, np.random.default_rng(self._tail_seed), self.noise)
+        pixels = self._sensor.read_out(light, rng)
+        return self.processing.apply(pixels) if self.processing else pixels
+
+    def as_seen(self, targets: Floats, pixels: Pixels) -> Floats:
+        """Return targets with the SNR that clouds, the ground, glare and a blank border leave them."""
+        middles = (targets[:, :2] + targets[:, 2:4]) / 2
+        x, y = middles.round().clip(0, np.array(pixels.shape[::-1]) - 1).astype(int).T
+        glare = np.sqrt(self._sensor.variance(self._sky[y, x].astype(float))) / self.noise
+        lit = (self._sky[y, x] < self._sensor.full_well) & (pixels[y, x] > 0)
+        seen = targets.copy()
+        seen[:, 4] = (targets[:, 4] * self._clear[y, x] * lit / glare.clip(1)).clip(UNTAUGHT_SNR)
+        return seen
