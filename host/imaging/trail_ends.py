@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from .geometry import Floats, Indices, Mask, frame_crossings
 from .strips import Profiles, Strips, smoothed
-from .trails import FLASH_STEPS, NETWORK_ERROR, Trails
+from .trails import FLASH_STEPS, NETWORK_ERROR, SHORT, Trails
 
 #: A step is plainly lit at _PLAIN sigmas and _LEAST_SHARE of the trail's height.
 _PLAIN, _LEAST_SHARE = 5, 0.1
@@ -80,7 +80,8 @@ def _find_flashes(strips: Strips, lit: Mask, clear: Mask, half_lengths: Floats, 
     beyond = np.abs(strips.along) > half_lengths
     far_flashes = (flashes[:, 1:] & ~flashes[:, :-1] & beyond[:, 1:]).sum(axis=1)
     is_crowded = (strips.in_frame & ~clear).sum(axis=1) > _CROWDED * strips.in_frame.sum(axis=1)
-    return np.asarray(flashes & ~(beyond & (is_crowded & (far_flashes < 2))[:, None]))
+    is_doubtful = is_crowded | (2 * half_lengths[:, 0] < SHORT)  # a short streak aims roughly
+    return np.asarray(flashes & ~(beyond & (is_doubtful & (far_flashes < 2))[:, None]))
 
 
 def _likeliest_ends(
@@ -93,9 +94,12 @@ def _likeliest_ends(
     """
     last_flash = np.maximum(flashes * outwards, 0).max(axis=2, keepdims=True)
     innermost = np.maximum(guess - _MOST_OVERSHOOT, last_flash - FLASH_STEPS // 2 * step)
+    # A short streak would otherwise run on along any star's trail that it meets at a slant.
+    is_short = guess.sum(axis=1, keepdims=True) < SHORT
+    outermost = np.where(is_short, np.maximum(guess, last_flash) + SHORT / 2, np.inf)
     prior = -0.75 * np.log1p(((outwards - np.maximum(guess, last_flash)) / NETWORK_ERROR) ** 2)
     posterior = np.where(
-        outwards >= np.minimum(innermost, outwards[..., -1:]),
+        (outwards >= np.minimum(innermost, outwards[..., -1:])) & (outwards <= outermost),
         evidence.clip(-_MOST_EVIDENCE, _MOST_EVIDENCE).cumsum(axis=2) + prior,
         -np.inf,
     )

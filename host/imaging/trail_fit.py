@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .geometry import Floats, Indices, Mask, Positions
+from .geometry import Floats, Indices, Mask, Positions, frame_crossings
 from .strips import BLOCK
 from .trail_ends import fit_ends
 from .trail_lines import fit_lines
-from .trails import FLASH_STEPS, NETWORK_ERROR, Trails
+from .trails import FLASH_STEPS, NETWORK_ERROR, SHORT, Trails
 
 #: A trail is cut out with the first reach, and with the next while its σ is over a quarter of the reach.
 _REACHES = (8, 16, 32)
@@ -37,10 +37,12 @@ def fit_trails(image: NDArray[Any], ends: Positions, cut: Mask) -> Trails:
             for some, steps in _batches(wide, lengths[wide], reach):
                 fit_lines(image, trails, some, steps, reach)
             reaches[wide], wide = reach, wide[trails.sigma[wide] > reach / 4]
-        search = np.clip(_SEARCH_LENGTHS * lengths, *_SEARCH_PIXELS)
+        search = lengths / 2 + np.clip(_SEARCH_LENGTHS * lengths, *_SEARCH_PIXELS)
+        edges = frame_crossings(trails.ends.mean(axis=1), trails.directions, image.shape)
+        search = np.minimum(search, np.maximum(np.abs(edges).max(axis=1), lengths / 2) + BLOCK)
         for reach in _REACHES:
             lit = np.flatnonzero((reaches == reach) & (trails.height > 0))
-            for some, steps in _batches(lit, (lengths + 2 * search)[lit], reach):
+            for some, steps in _batches(lit, 2 * search[lit], reach):
                 fit_ends(image, trails, some, steps, reach)
         # A later round starts from this one's ends, and would forget how doubtful they are.
         trails.along_error[:] = worst_error = np.maximum(worst_error, trails.along_error)
@@ -52,6 +54,9 @@ def fit_trails(image: NDArray[Any], ends: Positions, cut: Mask) -> Trails:
     # A line that no longer passes through what the network found has gone over to something else.
     strayed = np.abs(((ends.mean(axis=1) - trails.ends.mean(axis=1)) / trails.directions).imag)
     strayed = strayed > NETWORK_ERROR * 2 / 3 + unmeasured.lengths / 100
+    # The network sees a short streak whole. If its middle moves, it has most likely run on into a star.
+    moved, grown = np.abs(ends.mean(axis=1) - trails.ends.mean(axis=1)), trails.lengths - unmeasured.lengths
+    strayed |= (unmeasured.lengths < SHORT) & (moved > NETWORK_ERROR * 2 / 3) & (grown < _SEARCH_PIXELS[0])
     for name, values in vars(trails).items():
         values[strayed] = getattr(unmeasured, name)[strayed]
     return trails
@@ -59,6 +64,8 @@ def fit_trails(image: NDArray[Any], ends: Positions, cut: Mask) -> Trails:
 
 def _batches(chosen: Indices, lengths: Floats, reach: int) -> Iterator[tuple[Indices, int]]:
     """Yield batches of trails of similar length, each with a number of steps that holds the longest."""
+    if not len(chosen):
+        return
     sizes = np.ceil(np.log2(np.maximum(lengths / BLOCK, 4)))
     for size in np.unique(sizes):
         some, steps = chosen[sizes == size], int(lengths[sizes == size].max() // (2 * BLOCK) + 1) * 2 * BLOCK

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .geometry import Floats, Mask, Positions
+from .geometry import Floats, Indices, Mask, Positions
 
 #: The scale of the network's error at an end, in pixels.
 NETWORK_ERROR = 3.0
 #: A flash, or a gap between two, is at least this many steps long.
 FLASH_STEPS = 10
+#: A streak under this many pixels is short, and its direction is rough.
+SHORT = 24
 
 
 @dataclass
@@ -27,6 +29,9 @@ class Trails:
     height: Floats
     sigma: Floats
     gap: Floats
+
+    def __getitem__(self, chosen: Indices) -> "Trails":
+        return Trails(*(column[chosen] for column in vars(self).values()))
 
     @property
     def lengths(self) -> Floats:

@@ -2,16 +2,19 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ..detections import Detection, Finds, Kind
 from ..imaging import photometry
 from ..imaging.flashes import measured_streaks
+from ..imaging.spikes import cross_on_stars
 from ..record import Record
 
 
 def measure(records: Iterator[Record]) -> Iterator[Record]:
     for record in records:
         if found := record.detections:
+            _clear_crossings(record)
             trails = [each for each in found if each.kind is Kind.STREAK and not each.crossed]
             others = [each for each in found if each.kind is Kind.POINT or each.crossed]
             found[:] = others + (measured_streaks(record.pixels, trails) if trails else [])
@@ -20,6 +23,15 @@ def measure(records: Iterator[Record]) -> Iterator[Record]:
             columns = (part.tolist() for part in (light.flux, light.snr, light.radius, light.point_error))
             found[:] = [_measured(record, *values) for values in zip(found, *columns, strict=True)]
         yield record
+
+
+def _clear_crossings(record: Record) -> None:
+    """Leave streaks marked as crossed only if there is a star where they cross."""
+    found = record.detections
+    if crossed := [index for index, each in enumerate(found) if each.crossed]:
+        on_stars = cross_on_stars(record.pixels, photometry.segments_of([found[index] for index in crossed]))
+        for index, on_star in zip(crossed, on_stars.tolist(), strict=True):
+            found[index] = replace(found[index], crossed=on_star)
 
 
 def _measured(

@@ -7,6 +7,7 @@ from ...detections import Detection, Kind
 from ...imaging.geometry import Indices, Positions, clip_to_frame, close_pairs, frame_crossings, to_columns
 from ...imaging.lines import Lines, join
 from ...imaging.pixels import to_counts
+from ...imaging.spikes import SPIKE_DISTANCE, SPIKE_SINE
 from ..bundle import Bundle
 from ..events import Floats, read_events
 
@@ -23,9 +24,11 @@ _EDGE_BY_LENGTH = (0, 400), (4.0, 14.0)
 _CONFIDENT_SHARE, _END_WINDOW = 0.6, 8.0
 #: A trail's score is the weighted mean of its pieces' scores and of a score of 0 with this weight.
 _DOUBT = 1.5
-_ECHO_DISTANCE, _ECHO_SHARE = 4.0, 0.6
-#: Diffraction spikes cross this near their middles, in pixels, and their lengths are within this factor.
-_SPIKE_DISTANCE, _SPIKE_RATIO = 16.0, 1.5
+#: That weight is less if the pieces' mean length is under this share of the longest possible.
+_LONG_SHARE = 0.7
+_ECHO_DISTANCE, _ECHO_SHARE = 3.5, 0.7
+#: The lengths of a star's diffraction spikes are within this factor.
+_SPIKE_RATIO = 1.5
 
 
 class StreakDecoder:
@@ -52,7 +55,14 @@ class StreakDecoder:
             return []
         pieces = Lines.of_pieces(scores**2, x + 1j * y, half_x + 1j * half_y)
         lines, owners = join(pieces)
-        scores = np.bincount(owners, scores * pieces.weight) / (lines.weight + _DOUBT)
+        # A trail whose pieces are all short is short itself, and cannot be expected to fill many cells.
+        shares = (
+            np.bincount(owners, pieces.length * pieces.weight)
+            / lines.weight
+            / (2 * PIECE_REACH * self._stride)
+        )
+        doubts = _DOUBT * np.minimum(shares / _LONG_SHARE, 1) ** 2
+        scores = np.bincount(owners, scores * pieces.weight) / (lines.weight + doubts)
         kept = (scores >= threshold) & ~_are_echoes(lines, pieces, owners)
         ends, cut = _within_frame(lines, _reaches(lines, pieces, owners), shape)
         order = np.flatnonzero(kept)[np.argsort(-scores[kept], kind="stable")]
@@ -106,10 +116,10 @@ def _are_echoes(lines: Lines, pieces: Lines, owners: Indices) -> NDArray[np.bool
 
 def _are_crossed(lines: Lines) -> NDArray[np.bool_]:
     """Return which lines cross a like one at their middles, as diffraction spikes do."""
-    first, second = close_pairs(lines.ends.mean(axis=0), _SPIKE_DISTANCE)
+    first, second = close_pairs(lines.ends.mean(axis=0), SPIKE_DISTANCE)
     length, direction = lines.length, lines.direction
     alike = np.abs(np.log(length[first] / length[second])) < np.log(_SPIKE_RATIO)
-    across = np.abs((direction[first] / direction[second]).imag) > np.sin(np.radians(55))
+    across = np.abs((direction[first] / direction[second]).imag) > SPIKE_SINE
     weights = lines.weight[first], lines.weight[second]
     crossed = alike & across & (2 * np.minimum(*weights) > np.maximum(*weights))
     return np.isin(np.arange(len(length)), [first[crossed], second[crossed]])

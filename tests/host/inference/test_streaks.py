@@ -58,6 +58,21 @@ def test_trails_stay_apart(trails):
     assert_each_once(decode(*trails), trails, 4)
 
 
+@given(st.floats(110, 146), st.floats(110, 146), st.floats(7, 20), st.floats(0, np.pi))
+def test_a_short_streak_keeps_its_middle_and_a_good_score(x, y, length, angle):
+    dx, dy = length / 2 * np.cos(angle), length / 2 * np.sin(angle)
+    (found,) = decode((x - dx, y - dy, x + dx, y + dy))
+    assert abs(complex(found.x - x, found.y - y)) < 2 and found.score > 0.5
+
+
+def test_long_trails_of_a_train_stay_apart():
+    side, trails = 2048, [(20, 300 + offset, 2000, 900 + offset) for offset in (0, 20, 40)]
+    events = pick(
+        label_streaks(np.array([(*trail, 9.0) for trail in trails]), side // 8, 8), 30, PICKER
+    ).events
+    assert_each_once(DECODER.detections(DECODER.rows(events), (side, side), 0.4), trails, 4)
+
+
 def test_a_gap_is_bridged():
     assert_each_once(decode((20, 20, 110, 110), (135, 135, 230, 230)), [(20, 20, 230, 230)], 3)
 
