@@ -25,7 +25,9 @@ LUT_SHARE = 0.69
 #: The most that a LUT MVAU can give one a beat.
 MAX_OUTPUTS = MAX_PHASES * CLASS_PADDING
 #: A second head's picker, writer and registers.
-SECOND_HEAD = Cost(lut=700, bram18=4)
+SECOND_HEAD = Cost(lut=850, bram18=4)
+#: The estimate for fullres-s3od's network is 4.5% over what Yosys makes. Its budget allows for that.
+TWO_HEAD_ALLOWANCE = 1.04
 #: `sky_memory`, and room for a DMA that reads and writes the plane, which the shell does not have yet.
 SKY_MEMORY, PLANE_DMA = Cost(lut=500, bram18=2), Cost(lut=1000, bram18=12)
 
@@ -56,7 +58,12 @@ def network_budget(board: Board, bundle: Bundle) -> Cost:
         rest += SECOND_HEAD
     if bundle.tile.reference:
         rest += SKY_MEMORY + PLANE_DMA
-    return Cost(int(board.lut * LUT_SHARE) - rest.lut, board.dsp, board.bram18 - rest.bram18)
+    free = int(board.lut * LUT_SHARE) - rest.lut
+    return Cost(
+        int(free * TWO_HEAD_ALLOWANCE) if bundle.streak_picker else free,
+        board.dsp,
+        board.bram18 - rest.bram18,
+    )
 
 
 def compile_network(

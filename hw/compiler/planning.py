@@ -132,7 +132,7 @@ class _Planner:
         """Add the FIFO and the width converter between each result and its reader."""
         cost, depths, bits = plan.cost, [], plan.pe * stage.output_bits
         for result in stage.results:
-            reader, cells = self._readers.get(result), waiting.get(result, 0)
+            reader, cells, rows_beats = self._readers.get(result), waiting.get(result, 0), 0
             if isinstance(stage, MaxPool_rtl):
                 # It gives a row in the time that its reader has for half of one.
                 cells += stage.output_grid[1] // 2
@@ -141,14 +141,18 @@ class _Planner:
                 cells += reader.overhang
                 if self._seamless:
                     # It takes nothing during a tile's last rows, while the next tile's first rows arrive.
-                    cells += reader.overhang // 2 * reader.grid[1]
+                    rows_beats = reader.overhang // 2 * reader.grid[1] * stage.outputs // plan.pe
                 cost += costs.converter_cost(bits, stage.outputs * stage.output_bits)
             elif reader is not None:
                 cost += costs.converter_cost(bits, widths.get(reader.name, plan.pe) * stage.output_bits)
             if self._cropped and reader is not None and needs_mask(reader):
                 cost += costs.mask_cost(bits)
             if cells or isinstance(stage, Layer):
-                depths.append(BEATS_IN_FLIGHT + cells * stage.outputs // plan.pe)
+                depth = BEATS_IN_FLIGHT + cells * stage.outputs // plan.pe
+                # Rows are often a power of two, and a few beats more would take a second memory.
+                depths.append(
+                    depth + rows_beats if isinstance(stage, MaxPool_rtl) else max(depth, rows_beats)
+                )
                 cost += costs.fifo_cost(depths[-1], bits)
             else:
                 depths.append(0)
