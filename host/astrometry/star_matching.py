@@ -28,6 +28,8 @@ _LONG = 100
 _ON_TRACK = 4.0
 #: A place on a track is lit by this share of the light that its piece promises, and this share must be.
 _LIT, _MOST_LIT = 0.4, 0.7
+#: Among this many streaks or more, up to this share may match the stars by chance.
+_CROWD, _BY_CHANCE = 30, 0.08
 
 
 def are_stars(pixels: NDArray[np.uint16], stars: Stars, segments: Positions) -> Mask:
@@ -36,6 +38,9 @@ def are_stars(pixels: NDArray[np.uint16], stars: Stars, segments: Positions) -> 
     width = stars.fwhm or 2
     if stars.trails and is_streak.any():
         matched[is_streak] = _match_family(pixels, stars.trails, segments[is_streak], width)
+        # Among a great many satellites, a few move just as the stars do.
+        if is_streak.sum() >= _CROWD and matched.sum() < _BY_CHANCE * is_streak.sum():
+            matched[:] = False
     # A drift is rare and slow to find, so it is sought only where it may explain something.
     drift = stars.drift
     if not drift and stars.trails and (is_streak & ~matched).any():

@@ -19,7 +19,7 @@ THIN = 3
 LOST_LENGTH = 1.3
 _CHANCE_SIGMAS = 2
 #: Fewer like trails than this are a family only if they are most of the trails.
-_FEW_TRAILS = 5
+FEW_TRAILS = 5
 #: A pole is sought where the normals of this many bright trails cross, and must gather at least as many.
 _POLE_TRAILS = 8
 _PAIRS = np.triu_indices(_POLE_TRAILS, 1)
@@ -78,7 +78,7 @@ def largest_family(pieces: Sources) -> Family:
         pole, circling = _best_pole(lines)
         if circling.sum() >= max(1.3 * parallel[best].sum(), len(lines) / 2, _POLE_TRAILS):
             return Family(lines[circling], int(circling.sum()) - 2, pole)
-    is_chance = family.count < _FEW_TRAILS and (members.mean() < 0.5 or not _are_twins(family.members))
+    is_chance = family.count < FEW_TRAILS and (members.mean() < 0.5 or not _are_twins(family.members))
     return Family(family.members, 0) if is_chance else family
 
 

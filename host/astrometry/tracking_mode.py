@@ -11,7 +11,7 @@ from ..imaging.binning import bin_factor, binned_counts
 from ..imaging.geometry import Mask
 from ..imaging.sources import Peaks, Sources, unblurred
 from .star_drift import Track, shared_drift
-from .star_trails import THIN, Family, bright_median, have_known_lengths, largest_family
+from .star_trails import FEW_TRAILS, THIN, Family, bright_median, have_known_lengths, largest_family
 
 #: With no trail in sight, this many points may be satellites.
 FEW_POINTS = 3
@@ -41,6 +41,8 @@ _SHORTEST_TRAIL = 5.5
 _BLENDS = 0.07
 #: A train's satellites are within this factor of each other in brightness.
 _TRAIN_SPREAD = 2
+#: Each trail of a family that is plainly no train outweighs this many faint points.
+_POINTS_PER_TRAIL = 4.5
 
 
 @dataclass(frozen=True)
@@ -202,4 +204,6 @@ def _are_stars(family: Family, points: Sources, sharp: Mask, clutter: float) -> 
     faintest, brightest = sigmas[len(sigmas) // 10], sigmas[-1 - len(sigmas) // 10]
     if faintest > _FAINT_SIGMAS and brightest < _TRAIN_SPREAD * faintest:
         return bool(evidence <= max(count / 3, min(have_known_lengths(family.members).sum(), 3)))
-    return bool(evidence <= max(count, count**2 / 4))
+    # Trails that run from bright down into the noise are the top of many more.
+    fade_out = count >= FEW_TRAILS and faintest < _FAINT_SIGMAS and sigmas[-1] > _TRAIN_SPREAD * sigmas[0]
+    return bool(evidence <= max(count * (_POINTS_PER_TRAIL if fade_out else 1), count**2 / 4))

@@ -16,6 +16,8 @@ _REACHES = (9, 18, 36)
 #: Apertures grow in this many rings to 2/3 of the reach. The sky is the rest of the cut-out.
 _RINGS = 12
 _PLAIN_SNR = 3
+#: A bent trail is measured as this many straight links.
+_ARC_LINKS = 6
 _PIXELS_AT_ONCE = 1 << 15
 #: The two terms of a point's position error, in aperture radii: the noise's at an SNR of 1, and the network's
 #: at any SNR. Both were fitted to `fullres-lite` on simulated scenes.
@@ -44,6 +46,23 @@ def segments_of(detections: list[Detection]) -> Positions:
     """Return a row of two ends for each detection. A point's ends are the same."""
     rows = [(d.x, d.y) * 2 if d.x1 is None else (d.x1, d.y1, d.x2, d.y2) for d in detections]
     return from_columns(np.array(rows, float).reshape(-1, 4))
+
+
+def measure_detections(image: NDArray[Any], detections: list[Detection]) -> Photometry:
+    """Measure detections, following the curve of any streak whose middle lies off the line of its ends."""
+    segments = segments_of(detections)
+    light = measure(image, segments)
+    bends = np.array([complex(each.x, each.y) for each in detections]) - segments.mean(axis=1)
+    for index in np.flatnonzero(np.abs(bends) > 1):
+        (start, end), steps = segments[index], np.linspace(0, 1, _ARC_LINKS + 1)
+        path = start + steps * (end - start) + 4 * steps * (1 - steps) * bends[index]
+        links = measure(image, np.column_stack([path[:-1], path[1:]]))
+        radius = np.median(links.radius)
+        # The apertures of neighbouring links overlap, by twice the radius each way.
+        counted = 1 + 4 * radius * (_ARC_LINKS - 1) / abs(end - start)
+        light.flux[index], light.radius[index] = links.flux.sum() / counted, radius
+        light.snr[index] = links.snr.sum() / np.sqrt(_ARC_LINKS)
+    return light
 
 
 def measure(image: NDArray[Any], segments: Positions) -> Photometry:

@@ -14,6 +14,14 @@ SPIKE_DISTANCE, SPIKE_SINE = 16.0, float(np.sin(np.radians(55)))
 _REACH = 4
 #: A star at the crossing makes it this many times as bright as two plain trails would.
 _STAR_RATIO = 1.6
+#: This share of the pairs whose middles are near are steep and alike enough to pass for spikes.
+_ALIKE_SHARE = 0.18
+_CHANCE_CROSSINGS = 0.02
+
+
+def may_cross_by_chance(streaks: int, area: int) -> bool:
+    """Return whether, of this many streaks in a frame of `area` pixels, two may well cross as spikes do."""
+    return streaks * (streaks - 1) / 2 * np.pi * SPIKE_DISTANCE**2 / area * _ALIKE_SHARE > _CHANCE_CROSSINGS
 
 
 def cross_on_stars(image: NDArray[Any], segments: Positions) -> Mask:

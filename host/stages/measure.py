@@ -7,7 +7,7 @@ from dataclasses import replace
 from ..detections import Detection, Finds, Kind
 from ..imaging import photometry
 from ..imaging.flashes import measured_streaks
-from ..imaging.spikes import cross_on_stars
+from ..imaging.spikes import cross_on_stars, may_cross_by_chance
 from ..record import Record
 
 
@@ -19,16 +19,17 @@ def measure(records: Iterator[Record]) -> Iterator[Record]:
             others = [each for each in found if each.kind is Kind.POINT or each.crossed]
             found[:] = others + (measured_streaks(record.pixels, trails) if trails else [])
             found.sort(key=lambda each: -each.score)
-            light = photometry.measure(record.grey, photometry.segments_of(found))
+            light = photometry.measure_detections(record.grey, found)
             columns = (part.tolist() for part in (light.flux, light.snr, light.radius, light.point_error))
             found[:] = [_measured(record, *values) for values in zip(found, *columns, strict=True)]
         yield record
 
 
 def _clear_crossings(record: Record) -> None:
-    """Leave streaks marked as crossed only if there is a star where they cross."""
+    """Among many streaks, leave two marked as crossed only if there is a star where they cross."""
     found = record.detections
-    if crossed := [index for index, each in enumerate(found) if each.crossed]:
+    crossed = [index for index, each in enumerate(found) if each.crossed]
+    if crossed and may_cross_by_chance(sum(each.kind is Kind.STREAK for each in found), record.pixels.size):
         on_stars = cross_on_stars(record.pixels, photometry.segments_of([found[index] for index in crossed]))
         for index, on_star in zip(crossed, on_stars.tolist(), strict=True):
             found[index] = replace(found[index], crossed=on_star)

@@ -5,6 +5,7 @@ import pytest
 from skysieve.host.detections import Detection, Kind
 from skysieve.host.imaging.flashes import measured_streaks
 from skysieve.host.imaging.geometry import to_columns
+from skysieve.host.imaging.photometry import measure_detections
 from skysieve.host.imaging.spikes import cross_on_stars
 from support.star_fields import Field
 
@@ -40,12 +41,15 @@ def test_brief_flashes_are_one_row(seed, period, lit):
 def test_a_bent_trail_is_one_row_with_its_own_ends_and_middle(seed, bend, pieces):
     (field, way), steps = sky(seed), np.linspace(-1, 1, 25)
     path = MIDDLE + way * (240 * steps + 1j * bend * steps**2)
+    stars = field.light.sum()
     field.lines(to_columns(np.column_stack([path[:-1], path[1:]])), 15)
     corners = path[:: 24 // pieces] - 2j / 3 * way * bend / pieces**2
     (found,) = measured(field, np.column_stack([corners[:-1], corners[1:]]))
     ends = np.array([complex(found.x1, found.y1), complex(found.x2, found.y2)])
     assert np.abs(ends - path[[0, -1], None]).min(axis=1).max() < 6
     assert abs(complex(found.x, found.y) - MIDDLE) < 3
+    flux = measure_detections(field.pixels(), [found]).flux[0]
+    assert flux == pytest.approx(field.light.sum() - stars, rel=0.2)
 
 
 @pytest.mark.parametrize("seed", range(3))
