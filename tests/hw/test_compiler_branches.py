@@ -7,7 +7,7 @@ from skysieve.host.errors import SkySieveError
 from skysieve.hw.board import load_board
 from skysieve.hw.compiler.network import compile_network
 from skysieve.hw.compiler.plans import BEATS_IN_FLIGHT, Style
-from support.bundles import TINY_BOXES, tiny_s3od
+from support.bundles import TINY_BOXES, tiny_joint, tiny_s3od
 from support.network_rtl import assert_rtl_equals_executor
 
 Z2 = load_board("pynq-z2")
@@ -30,6 +30,15 @@ def test_finns_mvau_takes_means_and_a_head_of_seven_bits(tmp_path):
     network = compile_network(bundle, replace(Z2, dsp=100_000), tmp_path, dsp=True, cycles_per_cell=8)
     squeeze, head = network.layers[5], network.layers[-1]
     assert squeeze.style is head.style is Style.DSP
+    assert_rtl_equals_executor(bundle, network, tmp_path)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("dsp", [False, True])
+def test_two_folded_heads_equal_the_executor(tmp_path, dsp):
+    bundle = tiny_joint()
+    network = compile_network(bundle, replace(Z2, dsp=100_000), tmp_path, dsp=dsp, cycles_per_cell=8)
+    assert (Style.DSP if dsp else Style.LUT) in {plan.style for plan in network.layers}
     assert_rtl_equals_executor(bundle, network, tmp_path)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import skysieve
-from skysieve.host.inference.bundle import Bundle
+from skysieve.host.inference.bundle import Bundle, shipped_models
 from skysieve.host.inference.cpu import CpuEngine
 from skysieve.host.inference.engine import Tile
 from skysieve.scenes.simulator import simulate
@@ -39,6 +39,20 @@ def test_every_cell_is_identical_under_stalls(model):
     assert all(len(np.unique(result.events["values"], axis=0)) > 1000 for result in expected)
     with closing(RtlEngine(bundle, stall=0.3)) as rtl:
         assert list(rtl.run(tiles, EVERY_PEAK)) == expected
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("model", [name for name in shipped_models() if Bundle.load(name).streak_picker])
+def test_two_heads_take_two_clocks_a_pixel_and_are_identical_on_a_partial_tile(model):
+    bundle = Bundle.load(model)
+    tiles = sample_tiles(bundle, 2)
+    partial = [Tile(tiles[1].pixels, 301, 203)]
+    with closing(RtlEngine(bundle)) as rtl:
+        assert rtl.cycles_per_tile(tiles, 2**15, 2**15) / 512**2 < 2.025
+    with closing(RtlEngine(bundle, stall=0.3)) as rtl:
+        results = list(rtl.run(partial, EVERY_PEAK, EVERY_PEAK))
+    assert results == list(CpuEngine(bundle).run(partial, EVERY_PEAK, EVERY_PEAK))
+    assert results[0].streaks.found == 38 * 26
 
 
 def test_fullres_lite_takes_nearly_four_pixels_a_clock():

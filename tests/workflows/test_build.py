@@ -62,7 +62,7 @@ def assert_netlist_equals_rtl(folder, bundle, scratch):
     results = []
     for design in (None, netlist_chip(netlist, load_board("pynq-z2"), scratch)):
         with closing(RtlEngine(bundle, design=design, stall=0.2)) as engine:
-            results.append(list(engine.run(tiles, -(2**15))))
+            results.append(list(engine.run(tiles, *[-(2**15)] * len(bundle.pickers))))
     assert results[0] == results[1]
     assert all(len(set(result.events["values"][:, 0])) > 3 for result in results[0])
 
@@ -217,7 +217,7 @@ class TestTheShippedModels:
 
     def test_the_bitstream_meets_its_rate(self, name, tmp_path):
         report = build(name, flow="open", out=tmp_path)
-        assert report["mpx_per_s"] >= {"fullres-lite": 200, "fullres": 1.3}.get(name, 10)
+        assert report["mpx_per_s"] >= {"fullres-lite": 200, "fullres": 1.3, "fullres-s3od": 49}.get(name, 10)
         assert name != "fullres-lite" or report["lut_synthesised"] <= 0.6 * load_board("pynq-z2").lut
 
     @pytest.mark.parametrize("board", shipped_boards())
