@@ -16,6 +16,7 @@ from .checkpoint import Checkpoint
 from .devices import as_cuda_graph, device_name, join_team, leads, mixed_precision
 from .pruning import Pruner
 from .recipe import Schedule
+from .soap import Soap
 from .tasks.base import open_task
 
 _SAVE_EVERY_SECONDS = 30.0
@@ -120,11 +121,14 @@ def _optimizer(network: nn.Module, schedule: Schedule, state: Checkpoint) -> tor
     kernels = [p for p in network.parameters() if p.ndim > 1]
     others = [p for p in network.parameters() if p.ndim <= 1]
     groups = [{"params": kernels, "weight_decay": schedule.decay}, {"params": others, "weight_decay": 0.0}]
-    optimizer = (
-        torch.optim.SGD(groups, momentum=0.9, fused=True)
-        if schedule.optimizer == "sgd"
-        else torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
-    )
+    optimizer: torch.optim.Optimizer
+    match schedule.optimizer:
+        case "sgd":
+            optimizer = torch.optim.SGD(groups, momentum=0.9, fused=True)
+        case "soap":
+            optimizer = Soap(groups)
+        case _:
+            optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
     saved = optimizer.state_dict()
     for key, tensor in state.optimizer.items():
         index, name = key.split("/")

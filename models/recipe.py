@@ -27,8 +27,8 @@ class Schedule:
     def __post_init__(self) -> None:
         if min(self.steps, self.batch, self.rate) <= 0 or self.decay < 0:
             raise SkySieveError("steps, batch and rate must be positive, and decay not negative")
-        if self.optimizer not in ("adamw", "sgd"):
-            raise SkySieveError(f"optimizer must be 'adamw' or 'sgd', not {self.optimizer!r}")
+        if self.optimizer not in ("adamw", "sgd", "soap"):
+            raise SkySieveError(f"optimizer must be 'adamw', 'sgd' or 'soap', not {self.optimizer!r}")
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,10 @@ class Recipe:
     network: str = "fullres"
     task: str = "points"
     start: str = ""
+
+    def __post_init__(self) -> None:
+        if self.weights.keep and {self.train.optimizer, self.quantize.optimizer} != {"adamw"}:
+            raise SkySieveError("pruning ranks weights by AdamW's moments, so weights.keep needs that optimizer")
 
 
 def shipped_recipes() -> dict[str, Path]:

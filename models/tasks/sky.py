@@ -83,7 +83,7 @@ class Task(BaseTask):
         return replace(
             recipe,
             data=replace(recipe.data, first_round=0),
-            train=replace(recipe.train, steps=recipe.data.first_round),
+            train=replace(recipe.train, steps=recipe.data.first_round, optimizer="adamw"),
             weights=Weights(),
             seed=recipe.seed + _FIRST_ROUND_SEED,
         )

@@ -31,10 +31,11 @@ def point_stars(rng: np.random.Generator, shape: tuple[int, int]) -> Stars:
         radii = log_uniform(rng, 8, 80) * rng.exponential(1, members)
         places = np.append(places, places[0] + radii * _directions(rng, members))
     snrs = ((1 - rng.random(len(places))) ** -rng.uniform(0.8, 1.8) * log_uniform(rng, 0.8, 4)).clip(max=1e5)
-    pairs = rng.integers(len(places), size=min(len(places) // 4, 40))
+    pairs = rng.integers(len(places), size=min(len(places) // 8, 15))
     companions = places[pairs] + rng.uniform(2, 12, len(pairs)) * _directions(rng, len(pairs))
-    places, snrs = np.append(places, companions), np.append(snrs, snrs[pairs] * log_uniform(rng, 0.3, 1.5))
-    length = rng.uniform(0.5, SHORTEST_TRAIL - 1) if rng.random() < 0.35 else 0.01
+    places = np.append(places, companions)
+    snrs = np.append(snrs, snrs[pairs] * log_uniform(rng, 0.15, 1.2, len(pairs)))
+    length = rng.uniform(0.5, SHORTEST_TRAIL - 1) if rng.random() < 0.25 else 0.01
     paths = places[:, None] + length * _directions(rng, 1) * np.array([-0.5, 0.5])
     return Stars(paths, snrs, length, np.ones(1))
 
