@@ -78,8 +78,6 @@ class Detection:
         The radius that gives the best SNR, in pixels.
     confident : bool
         Whether its score reaches the model's default threshold.
-    crossed : bool
-        Whether a streak and another like it cross at their middles.
     track : int or None
         The number of its track, if frames are linked.
     flags : tuple of Flag
@@ -101,7 +99,6 @@ class Detection:
     across_error: float | None = None
     aperture: float | None = None
     confident: bool = True
-    crossed: bool = False
     track: int | None = None
     flags: tuple[Flag, ...] = ()
 

@@ -76,7 +76,9 @@ class Recipe:
 
     def __post_init__(self) -> None:
         if self.weights.keep and {self.train.optimizer, self.quantize.optimizer} != {"adamw"}:
-            raise SkySieveError("pruning ranks weights by AdamW's moments, so weights.keep needs that optimizer")
+            raise SkySieveError(
+                "pruning ranks weights by AdamW's moments, so weights.keep needs that optimizer"
+            )
 
 
 def shipped_recipes() -> dict[str, Path]:

@@ -31,7 +31,11 @@ def _direction(gradient: Tensor, state: dict[str, Tensor]) -> Tensor:
     # A bias, a scale or a norm's gain takes plain Adam steps.
     covariances = {"rows": matrix @ matrix.T, "columns": matrix.T @ matrix} if matrix.shape[1] > 1 else {}
     if not state:
-        state |= {"step": torch.zeros(()), "mean": torch.zeros_like(matrix), "square": torch.zeros_like(matrix)}
+        state |= {
+            "step": torch.zeros(()),
+            "mean": torch.zeros_like(matrix),
+            "square": torch.zeros_like(matrix),
+        }
         state |= {side: torch.zeros_like(covariance) for side, covariance in covariances.items()}
     step = int(state["step"].add_(1))
     for side, covariance in covariances.items():

@@ -40,8 +40,7 @@ def match_frames(
     """
     pairs: list[tuple[Points, NDArray[np.float64]]] = []
     for detections, truth in zip(complete(found), targets, strict=True):
-        # A network's own output still has the crossed streaks that the flag stage takes for spikes.
-        rows = [(d.x, d.y, d.score, d.x1, d.y1, d.x2, d.y2) for d in detections if not d.crossed]
+        rows = [(d.x, d.y, d.score, d.x1, d.y1, d.x2, d.y2) for d in detections]
         counted = truth.copy()
         if finds:
             is_point = np.hypot(*(truth[:, 2:4] - truth[:, :2]).T) <= _LONGEST_POINT

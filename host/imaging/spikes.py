@@ -1,51 +1,70 @@
-"""Tells a bright star's diffraction spikes from two satellites whose trails happen to cross."""
+"""Tells a bright star's diffraction spikes from trails, by how their light falls away from the star."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .cutouts import cut_out
-from .geometry import Mask, Positions, clip_to_frame, close_pairs
+from .geometry import Floats, Mask, Positions
 
-#: Spikes cross this near their middles, in pixels, and the sine of their angle is over this.
-SPIKE_DISTANCE, SPIKE_SINE = 16.0, float(np.sin(np.radians(55)))
-#: Light is summed within this many pixels of the crossing and of each arm's outer part.
-_REACH = 4
-#: A star at the crossing makes it this many times as bright as two plain trails would.
-_STAR_RATIO = 1.6
-#: This share of the pairs whose middles are near are steep and alike enough to pass for spikes.
-_ALIKE_SHARE = 0.18
-_CHANCE_CROSSINGS = 0.02
-
-
-def may_cross_by_chance(streaks: int, area: int) -> bool:
-    """Return whether, of this many streaks in a frame of `area` pixels, two may well cross as spikes do."""
-    return streaks * (streaks - 1) / 2 * np.pi * SPIKE_DISTANCE**2 / area * _ALIKE_SHARE > _CHANCE_CROSSINGS
+#: The star is sought at this many places on the streak's line, up to _BEYOND pixels past each end.
+_PLACES, _BEYOND = 96, 30.0
+#: The light beside a line is taken this far from it, in pixels.
+_FLANK = 5.0
+#: A spike reaches at least this far from its star, in pixels.
+_SHORTEST = 16.0
+#: The inner and the outer part of a spike, as shares of its reach.
+_INNER, _OUTER = np.linspace(0.2, 0.4, 11), np.linspace(0.65, 0.95, 11)
+#: A spike's light falls as the square of the distance, so its inner part is over this many times the outer.
+_FADING = 2.0
+#: A halo falls more steeply still. That of a flaring satellite, which is as wide all along, does not.
+_HALO_FADING = 3.0
 
 
-def cross_on_stars(image: NDArray[Any], segments: Positions) -> Mask:
-    """Return which segments cross another near their middles, at a place that is far brighter than both."""
-    middles, spans = segments.mean(axis=1), segments[:, 1] - segments[:, 0]
-    first, second = close_pairs(middles, 1.5 * SPIKE_DISTANCE)
-    steep = np.abs(np.sin(np.angle(spans[first] * spans[second].conj()))) > SPIKE_SINE / 2
-    first, second = first[steep], second[steep]
-    if not len(first):
-        return np.zeros(len(segments), bool)
-    shares = ((middles[second] - middles[first]) / spans[second]).imag / (spans[first] / spans[second]).imag
-    arms = middles[:, None] + spans[:, None] * np.array([-0.35, 0.35])
-    beside = (middles[first] + np.outer([1, 1j, -1, -1j], (spans[first] * (0.35 + 0.35j)))).T
-    crossings = middles[first] + shares.clip(-0.5, 0.5) * spans[first]
-    places = np.column_stack([crossings, arms[first], arms[second], beside])
-    light = _mean_light(image, places)
-    light -= np.sort(light[:, 5:], axis=1)[:, 1:2]
-    trails = light[:, 1:3].mean(axis=1).clip(0) + light[:, 3:5].mean(axis=1).clip(0)
-    on_star = light[:, 0] > _STAR_RATIO * trails
-    return np.isin(np.arange(len(segments)), [first[on_star], second[on_star]])
+def are_spikes(image: NDArray[Any], segments: Positions) -> Mask:
+    """Return which segments fade away from the halo of a star that lies on their line, or just off the frame."""
+    spikes, streaks = np.zeros(len(segments), bool), np.flatnonzero(segments[:, 0] != segments[:, 1])
+    if not len(streaks):
+        return spikes
+    starts, spans = segments[streaks, :1], np.diff(segments[streaks])
+    lengths, ways = np.abs(spans), spans / np.abs(spans)
 
+    def flanks(along: Floats) -> Floats:
+        """Return the light on the darker side, which a neighbouring star seldom raises."""
+        return np.asarray(
+            _light(image, starts + ways * (along + _FLANK * np.array([1j, -1j])[:, None, None])).min(0)
+        )
 
-def _mean_light(image: NDArray[Any], places: Positions) -> NDArray[np.float64]:
-    inside = clip_to_frame(places.ravel(), (image.shape[0] - 1, image.shape[1] - 1))
-    return np.asarray(
-        np.nanmean(cut_out(image, inside, _REACH), axis=(1, 2), dtype=float).reshape(places.shape)
+    along = np.linspace(0, 1, _PLACES) * (lengths + 2 * _BEYOND) - _BEYOND
+    halos = flanks(along)
+    brightest = halos == halos.max(axis=1, keepdims=True)  # a saturated star has a flat top
+    star = (along * brightest).sum(axis=1, keepdims=True) / brightest.sum(axis=1, keepdims=True)
+    # A halo is lit all round, and a trail that crosses the line is not.
+    halo = _light(image, starts + ways * (star + _FLANK * 1j ** np.arange(0, 4, 0.5))).min(axis=1)
+    reach = np.where(star < lengths / 2, lengths - star, -star)
+    inner, outer = (star + reach * shares for shares in (_INNER, _OUTER))
+    beside_inner, beside_outer = flanks(inner), flanks(outer)
+    # The line may be a pixel off the ridge.
+    on_inner, on_outer = (
+        np.sort(
+            _light(image, starts + ways * (part + np.array([1j, 0, -1j])[:, None, None])).mean(0) - beside
+        )
+        for part, beside in ((inner, beside_inner), (outer, beside_outer))
     )
+    ridge, sky = on_inner[:, 5], np.median(beside_outer, axis=1)
+    # The outer part's upper quartile is used, or the gaps of a dashed trail would pass for fading.
+    fades = (ridge > _FADING * on_outer[:, 7]) & (
+        ridge > 2 * np.median(np.abs(beside_outer - sky[:, None]), axis=1)
+    )
+    has_halo = halo - sky > np.maximum(ridge, _HALO_FADING * (np.median(beside_inner, axis=1) - sky))
+    spikes[streaks] = fades & has_halo & (np.abs(reach[:, 0]) > _SHORTEST)
+    return spikes
+
+
+def _light(image: NDArray[Any], places: Positions) -> Floats:
+    """Return the pixel at each position, or the nearest one in the frame."""
+    rows, columns = (
+        np.rint(part).astype(np.intp).clip(0, side - 1)
+        for part, side in zip((places.imag, places.real), image.shape, strict=True)
+    )
+    return np.asarray(image[rows, columns], float)

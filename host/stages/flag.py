@@ -12,6 +12,7 @@ from ..imaging.bands import are_bands
 from ..imaging.geometry import Mask
 from ..imaging.overlaps import resolve_overlaps
 from ..imaging.photometry import segments_of
+from ..imaging.spikes import are_spikes
 from ..record import Record
 from .models import ModelSet
 
@@ -41,13 +42,14 @@ def flag(records: Iterator[Record], watch: ModeWatch | None, models: ModelSet) -
 
 def _reasons(record: Record, watch: ModeWatch | None) -> dict[Flag, Mask]:
     found, segments = record.detections, segments_of(record.detections)
-    table = [(d.score, d.aperture, d.kind is Kind.POINT, d.confident, d.crossed) for d in found]
-    columns = np.array(table, float).reshape(-1, 5).T
-    (scores, apertures), (is_point, confident, is_spike) = columns[:2], columns[2:] > 0
+    table = [(d.score, d.aperture, d.kind is Kind.POINT, d.confident) for d in found]
+    columns = np.array(table, float).reshape(-1, 4).T
+    (scores, apertures), (is_point, confident) = columns[:2], columns[2:] > 0
+    stars = record.mode_estimate.stars if record.mode_estimate else None
+    is_spike = are_spikes(record.pixels, segments)
     is_band = are_bands(record.grey, segments) & ~is_spike
     real, is_duplicate = ~(is_band | is_spike), np.zeros(len(found), bool)
     is_duplicate[real] = ~resolve_overlaps(segments[real], apertures[real], scores[real], confident[real])
-    stars = record.mode_estimate.stars if record.mode_estimate else None
     if watch and record.mode_estimate and Finds.POINTS in record.thresholds:
         plain = real & ~is_duplicate & confident
         longest = np.abs(np.diff(segments[plain])).max(initial=0)
@@ -55,9 +57,10 @@ def _reasons(record: Record, watch: ModeWatch | None) -> dict[Flag, Mask]:
         stars = watch.confirm(record.mode_estimate, record.pixels, snrs, longest)
         found.stars = stars.mode
     is_star = are_stars(record.pixels, stars, segments) if stars else np.zeros(len(found), bool)
+    blemishes = {Flag.SPIKE: is_spike, Flag.BAND: is_band}
     if found.stars is TrackingMode.SIDEREAL:
-        return {Flag.SPIKE: is_spike, Flag.BAND: is_band, Flag.STAR: is_star | is_point}
-    return {Flag.SPIKE: is_spike, Flag.BAND: is_band, Flag.STAR: is_star, Flag.DUPLICATE: is_duplicate}
+        return blemishes | {Flag.STAR: is_star | is_point}
+    return blemishes | {Flag.STAR: is_star, Flag.DUPLICATE: is_duplicate}
 
 
 def _unsearched(record: Record) -> Iterator[str]:

@@ -2,37 +2,24 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 
 from ..detections import Detection, Finds, Kind
 from ..imaging import photometry
 from ..imaging.flashes import measured_streaks
-from ..imaging.spikes import cross_on_stars, may_cross_by_chance
 from ..record import Record
 
 
 def measure(records: Iterator[Record]) -> Iterator[Record]:
     for record in records:
         if found := record.detections:
-            _clear_crossings(record)
-            trails = [each for each in found if each.kind is Kind.STREAK and not each.crossed]
-            others = [each for each in found if each.kind is Kind.POINT or each.crossed]
+            trails = [each for each in found if each.kind is Kind.STREAK]
+            others = [each for each in found if each.kind is Kind.POINT]
             found[:] = others + (measured_streaks(record.pixels, trails) if trails else [])
             found.sort(key=lambda each: -each.score)
             light = photometry.measure_detections(record.grey, found)
             columns = (part.tolist() for part in (light.flux, light.snr, light.radius, light.point_error))
             found[:] = [_measured(record, *values) for values in zip(found, *columns, strict=True)]
         yield record
-
-
-def _clear_crossings(record: Record) -> None:
-    """Among many streaks, leave two marked as crossed only if there is a star where they cross."""
-    found = record.detections
-    crossed = [index for index, each in enumerate(found) if each.crossed]
-    if crossed and may_cross_by_chance(sum(each.kind is Kind.STREAK for each in found), record.pixels.size):
-        on_stars = cross_on_stars(record.pixels, photometry.segments_of([found[index] for index in crossed]))
-        for index, on_star in zip(crossed, on_stars.tolist(), strict=True):
-            found[index] = replace(found[index], crossed=on_star)
 
 
 def _measured(
@@ -44,6 +31,4 @@ def _measured(
     light = None if math.isnan(flux) else flux, None if math.isnan(snr) else snr
     errors = (error, error) if is_point else (found.along_error, found.across_error)
     confident = found.score >= record.thresholds[Finds.POINTS if is_point else Finds.STREAKS]
-    return Detection(
-        *place, *light, *errors, None if math.isnan(radius) else radius, confident, found.crossed
-    )
+    return Detection(*place, *light, *errors, None if math.isnan(radius) else radius, confident)

@@ -82,7 +82,7 @@ BEADS = np.linspace((30, 230), (230, 190), 12)
     ("field", "reason"),
     [
         (Field(3, (256, 256)).stars(40, 20).lines(BEADS[[0, -1]], 8).points(BEADS, 25), "duplicate"),
-        (Field(3, (256, 256)).stars(40).lines([(40, 60, 200, 180), (60, 200, 180, 40)], 15), "spike"),
+        (Field(3, (256, 256)).stars(40).spiked_star(200, 120), "spike"),
         (Field(shape=(64, 4000)).points([(x, 30) for x in range(1000, 1600, 50)]), "star"),
     ],
 )

@@ -65,6 +65,15 @@ class Field:
         ends = segments(self.rng, self.shape, np.full(count, float(length)), 2.0)
         return self.lines(ends, snr)
 
+    def spiked_star(self, x, y, angle=0.4, snr=2000):
+        """A bright star with a halo, and four spikes that fall from `snr` as the square of the distance."""
+        rows, columns = np.indices(self.shape)
+        places = (columns - x + 1j * (rows - y)) * np.exp(-1j * angle)
+        aside, radii = np.minimum(abs(places.real), abs(places.imag)), abs(places)
+        spikes = np.exp(-0.5 * (aside / self.sigma) ** 2) / (1 + (radii / 6) ** 2)
+        self.light += NOISE * snr * (spikes + 20 / (1 + (radii / 3) ** 2) ** 1.5)
+        return self
+
     def hot_pixels(self, count):
         self.light.flat[self.rng.integers(self.light.size, size=count)] += NOISE * self._brightness(count) * 5
         return self

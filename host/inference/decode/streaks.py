@@ -7,7 +7,6 @@ from ...detections import Detection, Kind
 from ...imaging.geometry import Indices, Positions, clip_to_frame, close_pairs, frame_crossings, to_columns
 from ...imaging.lines import Lines, join
 from ...imaging.pixels import to_counts
-from ...imaging.spikes import SPIKE_DISTANCE, SPIKE_SINE
 from ..bundle import Bundle
 from ..events import Floats, read_events
 
@@ -27,8 +26,6 @@ _DOUBT = 1.5
 #: That weight is less if the pieces' mean length is under this share of the longest possible.
 _LONG_SHARE = 0.7
 _ECHO_DISTANCE, _ECHO_SHARE = 3.5, 0.7
-#: The lengths of a star's diffraction spikes are within this factor.
-_SPIKE_RATIO = 1.5
 
 
 class StreakDecoder:
@@ -67,10 +64,11 @@ class StreakDecoder:
         ends, cut = _within_frame(lines, _reaches(lines, pieces, owners), shape)
         order = np.flatnonzero(kept)[np.argsort(-scores[kept], kind="stable")]
         table = np.column_stack([to_columns(ends.mean(axis=0)), scores, to_columns(ends.T)])
-        columns = (part[order].tolist() for part in (table, cut, _are_crossed(lines)))
         return [
-            Detection(Kind.STREAK, x, y, score, x1, y1, x2, y2, leaves, crossed=crossed)
-            for (x, y, score, x1, y1, x2, y2), leaves, crossed in zip(*columns, strict=True)
+            Detection(Kind.STREAK, x, y, score, x1, y1, x2, y2, leaves)
+            for (x, y, score, x1, y1, x2, y2), leaves in zip(
+                table[order].tolist(), cut[order].tolist(), strict=True
+            )
         ]
 
 
@@ -112,14 +110,3 @@ def _are_echoes(lines: Lines, pieces: Lines, owners: Indices) -> NDArray[np.bool
     covered[first[weights[first] < weights[second]]] = True
     covered[second[weights[second] < weights[first]]] = True
     return np.asarray(np.bincount(owners, covered * pieces.weight) > lines.weight * _ECHO_SHARE)
-
-
-def _are_crossed(lines: Lines) -> NDArray[np.bool_]:
-    """Return which lines cross a like one at their middles, as diffraction spikes do."""
-    first, second = close_pairs(lines.ends.mean(axis=0), SPIKE_DISTANCE)
-    length, direction = lines.length, lines.direction
-    alike = np.abs(np.log(length[first] / length[second])) < np.log(_SPIKE_RATIO)
-    across = np.abs((direction[first] / direction[second]).imag) > SPIKE_SINE
-    weights = lines.weight[first], lines.weight[second]
-    crossed = alike & across & (2 * np.minimum(*weights) > np.maximum(*weights))
-    return np.isin(np.arange(len(length)), [first[crossed], second[crossed]])

@@ -6,7 +6,6 @@ from skysieve.host.detections import Detection, Kind
 from skysieve.host.imaging.flashes import measured_streaks
 from skysieve.host.imaging.geometry import to_columns
 from skysieve.host.imaging.photometry import measure_detections
-from skysieve.host.imaging.spikes import cross_on_stars
 from support.star_fields import Field
 
 MIDDLE = 320 + 320j
@@ -60,10 +59,3 @@ def test_short_streaks_among_star_trails_stay_apart_and_in_place(seed, length):
     streaks = middles[:, None] + np.outer(np.exp(1j * field.rng.uniform(0, np.pi, 12)), [-0.5, 0.5]) * length
     found = measured(field.lines(to_columns(streaks), 20), streaks)
     assert np.abs(np.array([complex(each.x, each.y) for each in found]) - middles).max() < 3
-
-
-@pytest.mark.parametrize("star", [0, 1000])
-def test_crossing_streaks_are_spikes_only_on_a_star(star):
-    cross = MIDDLE + 50 * np.array([[-1 - 1j, 1 + 1j], [-1 + 1j, 1 - 1j]])
-    pixels = sky(0)[0].lines(to_columns(cross), np.array([8, 40])).points([(320, 320)], star).pixels()
-    assert cross_on_stars(pixels, cross).tolist() == [star > 0] * 2

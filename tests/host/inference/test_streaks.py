@@ -83,11 +83,6 @@ def test_a_trail_that_leaves_the_frame_is_cut_at_its_edge():
     assert_each_once([found], [(-0.5, 64.75, 150, 140)], 2)
 
 
-def test_the_spikes_of_a_star_are_told_from_a_lone_trail():
-    assert [found.crossed for found in decode((60, 60, 200, 200))] == [False]
-    assert [found.crossed for found in decode((60, 60, 200, 200), (60, 200, 200, 60))] == [True, True]
-
-
 @pytest.fixture(scope="module")
 def finder():
     with closing(open_finder("s3od-streaks")) as finder:
