@@ -55,7 +55,7 @@ def test_each_fault_is_caught(tmp_path, fault):
     source = copy / "hw/rtl" / file
     source.write_text(source.read_text().replace(right, wrong))
     command, env = (
-        [sys.executable, "-m", "pytest", f"tests/hw/{test}"],
+        [sys.executable, "-m", "pytest", "-m", "full or not full", f"tests/hw/{test}"],
         {**os.environ, "PYTHONPATH": str(tmp_path)},
     )
     done = subprocess.run(command, cwd=copy, env=env, capture_output=True, text=True)

@@ -6,11 +6,22 @@ module sieve_core
     input  logic                clk,
     input  logic                rst,
     input  logic [        15:0] threshold,
+    input  logic [        15:0] streak_threshold,
     input  logic [        15:0] valid_width,
     input  logic [        15:0] valid_height,
     input  logic [LANES*16-1:0] s_pixels_axis_tdata,
     input  logic                s_pixels_axis_tvalid,
     output logic                s_pixels_axis_tready,
+    input  logic [LANES*16-1:0] s_reference_axis_tdata,
+    input  logic                s_reference_axis_tvalid,
+    output logic                s_reference_axis_tready,
+    output logic [LANES*16-1:0] m_reference_axis_tdata,
+    output logic                m_reference_axis_tvalid,
+    input  logic                m_reference_axis_tready,
+    output logic [       127:0] m_streaks_axis_tdata,
+    output logic                m_streaks_axis_tlast,
+    output logic                m_streaks_axis_tvalid,
+    input  logic                m_streaks_axis_tready,
     output logic [       127:0] m_events_axis_tdata,
     output logic                m_events_axis_tlast,
     output logic                m_events_axis_tvalid,
@@ -19,6 +30,8 @@ module sieve_core
   logic [15:0] x, y;
   logic ending, bright, ready;
 
+  assign {s_reference_axis_tready, m_reference_axis_tdata, m_reference_axis_tvalid} = '0;
+  assign {m_streaks_axis_tdata, m_streaks_axis_tlast, m_streaks_axis_tvalid} = '0;
   assign ending = y == 16'(TILE_HEIGHT);
   assign bright = $signed(s_pixels_axis_tdata[15:0]) >= $signed(threshold) && x < valid_width && y < valid_height;
   assign s_pixels_axis_tready = ready && !ending;
