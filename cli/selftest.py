@@ -27,7 +27,7 @@ def run(arguments: argparse.Namespace) -> int:
     with closing(FpgaEngine(bundle)) as engine:
         print(f"{build.model}, {width}x{height}, on {build.board} at {engine.clock_mhz:g} MHz", flush=True)
         replayed = replay(engine, reference, arguments.seconds)
-        cycles = engine.cycles_per_tile(reference.tiles * 2, reference.threshold)
+        cycles = engine.cycles_per_tile(reference.tiles * 2, *reference.thresholds)
     print(f"fabric:     {rate(engine.clock_mhz * 1e6 / cycles)}")
     print(f"            {cycles:,.0f} cycles a frame, against {build.cycles_per_frame:,.0f} in simulation")
     print(f"end to end: {rate(replayed.tiles / replayed.seconds)}")

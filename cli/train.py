@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from ..host.errors import needs_extra
+from .progress import show_progress
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,6 +48,7 @@ def add_device_option(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    show_progress()
     with needs_extra("train", "training"):
         from ..models.devices import leads
         from ..workflows.training import train_model

@@ -15,7 +15,7 @@ from skysieve import Detector
 from skysieve.cli.main import main
 from skysieve.host.inference.bundle import Bundle
 from skysieve.host.inference.decode.boxes import overlaps
-from skysieve.host.stages.models import DEFAULT_MODELS, open_finder
+from skysieve.host.stages.models import open_finder
 from skysieve.scenes.simulator import simulate
 from support.cameras import TAN, stamped
 from support.frames import sky_with
@@ -102,8 +102,7 @@ def test_new_frames_under_old_names_are_added_to_a_table_of_0_2_0(night):
     assert Table.read("table.csv")["x"].round().tolist() == [11, 12, 13, 11, 20]
 
 
-def test_stream_says_if_the_default_model_has_changed(night, monkeypatch, capsys):
-    monkeypatch.setitem(DEFAULT_MODELS, "points", "fullres")
+def test_stream_says_if_the_default_model_has_changed(night, capsys):
     assert main(["stream", "night", "--out", "table.csv"]) == 0
     assert "the default model has changed; its first rows are by " in capsys.readouterr().err
     assert main(["stream", "night", "--out", "new.csv"]) == main(["stream", "night", "--out", "new.csv"]) == 0

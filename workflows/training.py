@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..host.errors import SkySieveError
 from ..host.imaging.rgb import check_scale
-from ..host.inference.bundle import SUFFIX, shipped_models
+from ..host.inference.bundle import SUFFIX
 from ..models.checkpoint import Checkpoint
 from ..models.devices import choose_device, leads
 from ..models.recipe import Recipe, load_recipe, parse_change
@@ -33,6 +33,11 @@ def train_model(
     recipe = _with_data(_shortened(recipe, "train", steps), data, scale=scale)
     if data:
         recipe = replace(recipe, data=recipe.data.fitted_to(*data))
+    elif isinstance(recipe.data, sky.Data):
+        log.warning(
+            f"With no --data, {recipe.name} learns from the simulator alone. "
+            "The shipped weights also learned from real frames."
+        )
     path = folder / f"{recipe.name}.float.safetensors"
     trained = train(recipe, path, choose_device(device))
     if leads() and trained.threshold is None and open_task(recipe).detects:
@@ -71,12 +76,7 @@ def _with_data(recipe: Recipe, data: Sequence[Path], scale: float | None = None)
             raise SkySieveError(f"only a model that finds boxes takes --scale, and {recipe.name} does not")
         check_scale(scale)
         recipe = replace(recipe, data=replace(recipe.data, scale=scale))
-    if isinstance(recipe.data, sky.Data):
-        if not data and recipe.name in shipped_models():
-            log.warning(
-                f"With no --data, {recipe.name} learns from the simulator alone. "
-                "The shipped weights also learned from real frames, and are better on real skies."
-            )
+    if isinstance(recipe.data, sky.Data) and (data or not recipe.data.needs_real):
         return replace(recipe, data=replace(recipe.data, folders=tuple(map(str, data))))
     if len(data) > 1:
         raise SkySieveError(f"{recipe.name} takes one folder as --data, not {len(data)}")

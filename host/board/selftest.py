@@ -25,11 +25,6 @@ class Reference:
     thresholds: list[int]
     results: list[TileEvents]
 
-    @property
-    def threshold(self) -> int:
-        """Return the first head's threshold."""
-        return self.thresholds[0]
-
 
 @dataclass(frozen=True)
 class Replay:

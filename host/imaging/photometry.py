@@ -19,9 +19,9 @@ _PLAIN_SNR = 3
 #: A bent trail is measured as this many straight links.
 _ARC_LINKS = 6
 _PIXELS_AT_ONCE = 1 << 15
-#: The two terms of a point's position error, in aperture radii: the noise's at an SNR of 1, and the network's
-#: at any SNR. Both were fitted to `fullres-lite` on simulated scenes.
-_NOISE_ERROR, _NETWORK_ERROR = 1.0, 0.095
+#: Two terms of a point's position error, in aperture radii: the noise's at an SNR of 1, and the network's
+#: at any SNR. The third is its floor, in pixels. All were fitted to `fullres-s3od` on simulated scenes.
+_NOISE_ERROR, _NETWORK_ERROR, _LEAST_ERROR = 1.0, 0.07, 0.13
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Photometry:
     def point_error(self) -> Floats:
         """Return the standard error of a point's x and of its y, in pixels. It grows as radius / SNR."""
         radius, snr = np.nan_to_num(self.radius, nan=2), np.fmax(self.snr, _PLAIN_SNR)
-        return np.asarray(radius * np.hypot(_NOISE_ERROR / snr, _NETWORK_ERROR))
+        return np.asarray(np.hypot(radius * np.hypot(_NOISE_ERROR / snr, _NETWORK_ERROR), _LEAST_ERROR))
 
 
 def segments_of(detections: list[Detection]) -> Positions:

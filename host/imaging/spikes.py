@@ -22,7 +22,7 @@ _HALO_FADING = 3.0
 
 
 def are_spikes(image: NDArray[Any], segments: Positions) -> Mask:
-    """Return which segments fade away from the halo of a star that lies on their line, or just off the frame."""
+    """Return which segments fade away from the halo of a star on their line, or just off the frame."""
     spikes, streaks = np.zeros(len(segments), bool), np.flatnonzero(segments[:, 0] != segments[:, 1])
     if not len(streaks):
         return spikes

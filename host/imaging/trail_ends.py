@@ -10,7 +10,7 @@ from .strips import Profiles, Strips, smoothed
 from .trails import FLASH_STEPS, NETWORK_ERROR, SHORT, Trails
 
 #: A step is plainly lit at _PLAIN sigmas and _LEAST_SHARE of the trail's height.
-_PLAIN, _LEAST_SHARE = 5, 0.1
+_PLAIN, _LEAST_SHARE = 5, 0.2
 #: A line lies in a crowd if stars spoil this share of its steps.
 _CROWDED = 0.04
 #: No step counts for more than this in an end's log-likelihood, as stars and hot pixels are not Gaussian.
@@ -18,7 +18,7 @@ _MOST_EVIDENCE = 1.5
 #: The most by which the network overshoots an end, in pixels.
 _MOST_OVERSHOOT = 40
 #: The floor of an end's error, in pixels, however bright the trail.
-_LEAST_END_ERROR = 0.6
+_LEAST_END_ERROR = 0.35
 #: An end within _EDGE pixels of the frame's edge is taken to lie on it, or within _NETWORKS_EDGE if the
 #: network put it there.
 _EDGE, _NETWORKS_EDGE = 4, 14
@@ -37,7 +37,7 @@ def fit_ends(image: NDArray[Any], trails: Trails, some: Indices, steps: int, rea
     # A star, or a trail that crosses, hides whether this one goes on beneath it.
     centred = np.abs(smoothed(profiles.shift)) < 0.4 * sigmas * smooth + profiles.shift_error
     own = clear & (centred | (smooth < level / 2)) & (smooth < 3 * height + 2 * profiles.error)
-    is_plain = smooth > np.maximum(_PLAIN * profiles.error, 2 * _LEAST_SHARE * height)
+    is_plain = smooth > np.maximum(_PLAIN * profiles.error, _LEAST_SHARE * height)
     lit = clear & centred & is_plain & (smooth < 10 * height)
     flashes = _find_flashes(strips, lit, clear, trails.lengths[some, None] / 2, trails.gap[some, None])
 

@@ -27,7 +27,8 @@ def fit_trails(image: NDArray[Any], ends: Positions, cut: Mask) -> Trails:
     One that is too faint to measure keeps its place, and gets the network's usual errors.
     """
     image, count = np.ascontiguousarray(image), len(ends)
-    along_error = np.maximum(np.abs(ends[:, 1] - ends[:, 0]) / 8, 2 * NETWORK_ERROR)
+    lengths = np.abs(ends[:, 1] - ends[:, 0])
+    along_error = np.maximum(lengths / 8, np.minimum(lengths / 5, 2 * NETWORK_ERROR))
     trails = Trails(ends.copy(), cut.copy(), along_error, *np.outer([1.5, 1, 0, 1.5, 0], np.ones(count)))
     unmeasured, growing, worst_error = deepcopy(trails), np.arange(count), np.zeros(count)
     for _ in range(_SEARCH_ROUNDS):

@@ -26,7 +26,7 @@ def add_stars_option(parser: argparse.ArgumentParser) -> None:
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--model",
-        help="a shipped model's name, or a bundle's or checkpoint's path (default: what suits the stars)",
+        help="a shipped model's name, or a bundle's or checkpoint's path (default: fullres-s3od)",
     )
     parser.add_argument("--engine", help="cpu, rtl, fpga or torch (default: fpga on a board, cpu elsewhere)")
     parser.add_argument(

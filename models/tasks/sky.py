@@ -47,6 +47,7 @@ class Data:
     crop: int
     shares: Shares
     real_share: float = 0.0
+    needs_real: bool = False
     notable_share: float = 0.3
     first_round: int = 0
     validation_scenes: int = 200
@@ -65,8 +66,9 @@ class Data:
             raise SkySieveError("each share must be from 0 to 1, and so must the sum of those in `shares`")
 
     @property
-    def learns_from(self) -> None:
-        """Return None, as training needs no folder. It takes any number."""
+    def learns_from(self) -> str | None:
+        """Return what the folders given as --data must hold, or None if training can do without."""
+        return "your cameras' frames" if self.needs_real else None
 
     def fitted_to(self, *paths: Path) -> "Data":
         return replace(self, folders=tuple(map(str, paths)), fingerprint=_fingerprint(read_sets(paths)))

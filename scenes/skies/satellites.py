@@ -117,7 +117,7 @@ def _draw_trail(
     """Draw a trail that may be wide, bent, wobbling or flashing, and return the links that label it."""
     start, span = complex(*trail[:2]), complex(*(trail[2:] - trail[:2]))
     length = abs(span)
-    if length > 50 and rng.random() < 0.2:  # a low satellite is out of focus
+    if length > 50 and rng.random() < 0.3:  # a low satellite is out of focus
         blur = rng.uniform(2, min(_WIDEST, length / 10)) / FWHM_SIGMAS
         lens = Lens(np.column_stack([lens.psf[:, 0], np.hypot(lens.psf[:, 1:3], blur), lens.psf[:, 3:]]))
     along = np.linspace(0, 1, int(length / _LINK) + 2)

@@ -68,11 +68,6 @@ def camera_exposure(
     return Exposure(pixels, seen, teach_points, earlier)
 
 
-def empty_frame(rng: np.random.Generator, shape: tuple[int, int], *, trailed: bool) -> Pixels:
-    """Draw a real camera's frame with no satellite in it."""
-    return _Camera(rng, shape, trailed).expose(np.zeros(shape, np.float32))
-
-
 class _Camera:
     """One camera under one sky. Each of its exposures has its own seeing, pointing, noise and cosmic rays."""
 
@@ -97,7 +92,7 @@ class _Camera:
         if not trailed:
             galaxies, bright = (per_tile(rng, log_uniform(rng, 0.7, most), shape) for most in (30, 7))
             add_galaxies(sky, rng, galaxies, noise, self.lens.psf, radii=(1, 20), bulges=0.6)
-            edge_on = per_tile(rng, rng.exponential(1), shape)
+            edge_on = per_tile(rng, rng.exponential(2.5), shape)
             add_galaxies(
                 sky, rng, edge_on, noise, self.lens.psf, radii=(5, 30), ratios=(0.09, 0.25), bulges=0.3
             )

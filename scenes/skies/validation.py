@@ -8,33 +8,34 @@ from typing import Any
 import numpy as np
 from scipy.special import logit
 
-from ...host.detections import Detections, Kind
+from ...host.detections import Detection, Detections, Kind
 from ...host.imaging.geometry import Floats
 from ...host.io import Frame
 from ...host.pipeline import Pipeline
 from ..evaluation import DEEP_THRESHOLD, match_frames
 from ..examples import SIDE, validation_scenes
-from ..scoring import Matches
-from ..trail_scoring import score_trails
+from ..scoring import MATCH_DISTANCE, Matches
+from ..simulator import simulate
+from ..trail_scoring import score_trails, trail_hits
 from .exposure import Pixels
-from .real import RealSet
-from .simulated import empty_frame
+from .real import RealFrame, RealSet
 
 _VALIDATION = 0x7A14
-#: Each head may give this many false rows in an empty frame.
-FALSE_ROWS = 0.1
-#: How the threshold must rise with a frame's area is measured between that rate and this many times it.
+#: The false rows that each head may give in 512² pixels. A real frame is allowed more, as it is no empty
+#: sky: it may hold a landscape, or a trail that has no label.
+_SIMULATED_FALSE_ROWS, _REAL_FALSE_ROWS = 0.1, 0.2
+#: How a threshold must rise with a frame's area is measured between that rate and this many times it.
 _SLOPE_RANGE = 5
 
 
 @dataclass(frozen=True)
 class Validation:
-    """The pipeline's rows on `empty` simulated frames, the `paper` mix, and `real` frames with `trails`."""
+    """The pipeline's rows on `empty` simulated frames, on the `paper` mix, and on the `held` real frames."""
 
     empty: list[Detections]
     paper: dict[str, Matches]
     real: list[Detections]
-    trails: list[Floats]
+    held: list[RealFrame]
 
     @classmethod
     def run(cls, pipeline: Pipeline, count: int, sets: Sequence[RealSet]) -> "Validation":
@@ -43,32 +44,59 @@ class Validation:
         def rows(frames: Iterable[Pixels]) -> list[Detections]:
             return [record.listed() for record in pipeline.run(map(Frame.from_array, frames))]
 
-        empty = rows(
-            empty_frame(np.random.default_rng((_VALIDATION, index)), (SIDE, SIDE), trailed=index % 2 == 0)
-            for index in range(2 * count)
-        )
+        empty = rows(simulate((_VALIDATION, index), crowding=0).pixels for index in range(2 * count))
         paper = {}
         for task in ("points", "streaks"):
             scenes = validation_scenes("paper", count, task)
-            paper[task] = match_frames(
-                rows(each.pixels for each in scenes), [each.targets for each in scenes], None
-            )
+            found = rows(each.pixels for each in scenes)
+            paper[task] = match_frames(found, [each.targets for each in scenes], None)
         held = [frame for each in sets for frame in each.validation]
-        trails = [frame.targets * (1, 1, 1, 1, 0) for frame in held]
-        return cls(empty, paper, rows(frame.pixels for frame in held), trails)
+        return cls(empty, paper, rows(frame.pixels for frame in held), held)
 
     def threshold(self, kind: Kind) -> tuple[float, float]:
         """Return the threshold for one kind of row, and the rise of its logit for each e-fold of area."""
-        scores = [row.score for rows in self.empty for row in rows if row.kind is kind]
-        ranked = np.append(np.sort(scores)[::-1], DEEP_THRESHOLD).clip(max=0.999)
-        allowed = (np.array([1, _SLOPE_RANGE]) * FALSE_ROWS * len(self.empty)).astype(int)
-        strict, lax = ranked[allowed.clip(max=len(scores))]
-        return float(strict), round(float(logit(strict) - logit(lax)) / math.log(_SLOPE_RANGE), 3)
+        simulated = [row.score for rows in self.empty for row in rows if row.kind is kind]
+        real = [
+            row.score
+            for pair in zip(self.real, self.held, strict=True)
+            for row in _false_rows(*pair)
+            if row.kind is kind
+        ]
+        tiles = sum(frame.pixels.size for frame in self.held) / SIDE**2
+
+        def least(laxity: float) -> float:
+            return max(
+                _passed_by(simulated, laxity * _SIMULATED_FALSE_ROWS * len(self.empty)),
+                _passed_by(real, laxity * _REAL_FALSE_ROWS * tiles),
+            )
+
+        slope = (logit(least(1)) - logit(least(_SLOPE_RANGE))) / math.log(_SLOPE_RANGE)
+        return least(1), round(float(slope), 3)
 
     def summary(self, thresholds: Sequence[float]) -> dict[str, Any]:
         figures: dict[str, Any] = {f"paper {task}": matches.summary() for task, matches in self.paper.items()}
         if self.real:
             least = dict(zip((Kind.POINT, Kind.STREAK), thresholds, strict=True))
             listed = [[row for row in rows if row.score >= least[Kind(row.kind)]] for rows in self.real]
-            figures["real"] = {"frames": len(listed), **score_trails(listed, self.trails)}
+            figures["real"] = {"frames": len(listed), **score_trails(listed, list(map(_lines, self.held)))}
         return figures
+
+
+def _lines(frame: RealFrame) -> Floats:
+    """Return a frame's labelled trails, as `trail_hits` takes them."""
+    return np.asarray(frame.targets[~frame.are_points] * (1, 1, 1, 1, 0))
+
+
+def _false_rows(rows: Detections, frame: RealFrame) -> list[Detection]:
+    points = frame.targets[frame.are_points, :2]
+    return [
+        row
+        for row, hit in zip(rows, trail_hits(rows, _lines(frame)), strict=True)
+        if not hit and (np.hypot(*(points - (row.x, row.y)).T) > MATCH_DISTANCE).all()
+    ]
+
+
+def _passed_by(scores: Sequence[float], allowed: float) -> float:
+    """Return the highest of the scores but for the `allowed` number, within the range of a threshold."""
+    ranked = sorted(scores, reverse=True)[int(allowed) :]
+    return min(ranked[0], 0.999) if ranked else DEEP_THRESHOLD

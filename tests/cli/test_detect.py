@@ -24,7 +24,7 @@ def test_rows_go_to_standard_output_and_the_engine_is_named(capsys):
     out, err = capsys.readouterr()
     assert out.startswith("file,frame,kind,x,y,score,x1,y1,x2,y2,") and "\na.fits,0,point," in out
     assert [(round(float(row["x"])), round(float(row["y"]))) for row in rows(out)] == [(100, 30)]
-    assert "fullres-lite and s3od-streaks on the cpu engine" in err
+    assert "fullres-s3od on the cpu engine" in err
 
 
 def test_the_script_prints_the_same_rows_without_torch_or_finn(capsys):

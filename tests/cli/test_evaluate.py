@@ -98,6 +98,6 @@ def test_with_no_model_it_scores_detects_rows_on_all_targets(capsys):
         return match((np.array(some), frame.targets) for some, frame in zip(found, labelled, strict=True))
 
     result = figures(capsys, "set")
-    assert result["model"] == "fullres-lite and s3od-streaks" and result["ap"] > 0.5
+    assert result["model"] == "fullres-s3od" and result["ap"] > 0.5
     assert result["ap"] == pytest.approx(matches("--threshold", "0.02").average_precision(), abs=1e-5)
     assert result["recall_at_threshold"] == matches().recall(0)

@@ -158,10 +158,9 @@ def test_judging_costs_no_precision_on_crowds_of_targets(exams):
     alone = precision(open_finder("fullres-lite", threshold=DEEP_THRESHOLD).find_many(images))
     with Detector("fullres-lite", threshold=DEEP_THRESHOLD) as detector:
         assert precision(detector.detect_many(images)) == alone
-    with Detector(threshold=DEEP_THRESHOLD) as detector:
-        assert (
-            precision(detector.detect_many(images)) >= alone - 0.01
-        )  # false streaks take the points on them
+    alone = precision(open_finder(None, threshold=DEEP_THRESHOLD).find_many(images))
+    with Detector(threshold=DEEP_THRESHOLD) as detector:  # false streaks take the points on them
+        assert precision(detector.detect_many(images)) >= alone - 0.01
 
 
 @pytest.mark.parametrize("turned", [False, True], ids=["rows", "columns"])

@@ -63,7 +63,7 @@ def test_an_engine_can_be_passed_in():
     engine = EngineChoice("mine", lambda bundle: opened.append(bundle.name) or CpuEngine(bundle))
     with Detector(engine=engine) as detector:
         assert len(detector.detect(sky_with([(40, 50)], snr=30, seed=1))) == 1
-    assert (detector.engine, opened) == ("mine", ["fullres-lite", "s3od-streaks"])
+    assert (detector.engine, opened) == ("mine", ["fullres-s3od"])
 
 
 def test_the_names_that_the_manual_shows_still_import():

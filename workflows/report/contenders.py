@@ -1,6 +1,6 @@
 """A model that the report runs itself, in each form that it has on the way from float to the FPGA."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +46,15 @@ class Contender:
             if path.is_file() and made_from(bundle, checkpoint := Checkpoint.load(path)):
                 paths[form], facts = path, _facts(checkpoint)
         return cls(bundle.name, bundle.picker.finds, bundle.picker.classes, bundle, paths, facts)
+
+    def by_head(self) -> list["Contender"]:
+        """Return a contender for each kind of object that the model finds."""
+        if self.bundle:
+            has_two = self.bundle.streak_picker is not None
+        else:
+            (path,) = self.checkpoints.values()
+            has_two = bool(open_task(Checkpoint.load(path).recipe).purpose.streak_priors)
+        return [self, replace(self, finds="streaks")] if has_two else [self]
 
     def run(self, bench: Bench, device: str | None) -> dict[str, Entry]:
         """Run each form on the bench, and return their entries in order. The last would be deployed."""

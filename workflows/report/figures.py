@@ -11,6 +11,7 @@ import tomllib
 
 from ...host.errors import SkySieveError
 from ...host.inference.bundle import Bundle, shipped_models
+from ...host.stages.models import DEFAULT_MODEL
 from ...scenes.labelled import has_labels
 from ...scenes.overhead.sets import has_boxes
 from ..results import Run
@@ -62,7 +63,7 @@ def report_figures(request: Request) -> dict[str, Any]:
     measured = [row for path in request.selftests for row in read_selftests(path)]
     stored, contenders = (
         Stored(request.results or RESULTS),
-        [Contender.open(model) for model in _models(request)],
+        [each for model in _models(request) for each in Contender.open(model).by_head()],
     )
     parts = (
         _own(request, request.path, contenders, stored)
@@ -97,8 +98,10 @@ def _gpu_rates(stored: Stored, contenders: list[Contender], *, with_large: bool)
 
 
 def _models(request: Request) -> Sequence[str]:
-    if request.models or not request.path:
-        return request.models or shipped_models()
+    if request.models:
+        return request.models
+    if not request.path:  # the seeded report is about what has a bitstream
+        return [name for name in shipped_models() if name != DEFAULT_MODEL]
     # Boxes of an overhead model in a sky, or satellites in a harbour, would only be noise.
     overhead = has_boxes(request.path) and not has_labels(request.path)
     return [name for name in shipped_models() if (Bundle.load(name).picker.finds == "boxes") == overhead]

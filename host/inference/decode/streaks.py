@@ -23,14 +23,17 @@ _EDGE_BY_LENGTH = (0, 400), (4.0, 14.0)
 _CONFIDENT_SHARE, _END_WINDOW = 0.6, 8.0
 #: A trail's score is the weighted mean of its pieces' scores and of a score of 0 with this weight.
 _DOUBT = 1.5
-#: That weight is less if the pieces' mean length is under this share of the longest possible.
-_LONG_SHARE = 0.7
+#: The constants of `_scores_at_any_length`, chosen on simulated scenes and on the training photographs.
+_SUREST, _WEIGHT_POWER, _FULL_PIECE_COST, _CROWDING, _CROWDING_DISTANCE = 0.95, 1.4, 4.2, 0.95, 10.0
+#: This puts a streak's score on the scale of a point's, so that one threshold gives each as many false rows.
+_ODDS_GAIN = 10.0
 _ECHO_DISTANCE, _ECHO_SHARE = 3.5, 0.7
 
 
 class StreakDecoder:
     def __init__(self, bundle: Bundle) -> None:
         self._picker, self._stride = bundle.pickers[-1], bundle.strides[-1]
+        self._finds_short_streaks = bundle.streak_picker is not None
 
     def pixels(self, image: ArrayLike) -> NDArray[np.uint16]:
         return to_counts(image)
@@ -48,18 +51,15 @@ class StreakDecoder:
 
     def detections(self, rows: Floats, shape: tuple[int, ...], threshold: float) -> list[Detection]:
         x, y, scores, half_x, half_y = rows.T
-        if scores.max(initial=-1) < threshold:  # no trail scores more than its best piece
+        if not len(scores):
             return []
         pieces = Lines.of_pieces(scores**2, x + 1j * y, half_x + 1j * half_y)
         lines, owners = join(pieces)
-        # A trail whose pieces are all short is short itself, and cannot be expected to fill many cells.
-        shares = (
-            np.bincount(owners, pieces.length * pieces.weight)
-            / lines.weight
-            / (2 * PIECE_REACH * self._stride)
-        )
-        doubts = _DOUBT * np.minimum(shares / _LONG_SHARE, 1) ** 2
-        scores = np.bincount(owners, scores * pieces.weight) / (lines.weight + doubts)
+        means = np.bincount(owners, scores * pieces.weight) / lines.weight
+        if self._finds_short_streaks:
+            scores = _scores_at_any_length(lines, pieces, owners, means, 2 * PIECE_REACH * self._stride)
+        else:
+            scores = means * lines.weight / (lines.weight + _DOUBT)
         kept = (scores >= threshold) & ~_are_echoes(lines, pieces, owners)
         ends, cut = _within_frame(lines, _reaches(lines, pieces, owners), shape)
         order = np.flatnonzero(kept)[np.argsort(-scores[kept], kind="stable")]
@@ -70,6 +70,24 @@ class StreakDecoder:
                 table[order].tolist(), cut[order].tolist(), strict=True
             )
         ]
+
+
+def _scores_at_any_length(lines: Lines, pieces: Lines, owners: Indices, means: Floats, full: float) -> Floats:
+    """Return each line's score, for a model that finds short streaks too.
+
+    The odds of its pieces' mean score grow with their weight. They fall as the pieces near their `full`
+    length, since a few short pieces make a streak, and a few long ones are a fragment of something else.
+    """
+    first, second = close_pairs(pieces.centre, _CROWDING_DISTANCE)
+    apart = owners[first] != owners[second]
+    near, other = np.append(first[apart], second[apart]), np.append(second[apart], first[apart])
+    # Where trails cross, pieces point every way, so one beside another line's is poor evidence.
+    crowding = _largest(pieces.weight[other], near, len(owners)).clip(0)
+    weights = np.bincount(owners, pieces.weight * (1 - _CROWDING * crowding))
+    shares = np.bincount(owners, pieces.length * pieces.weight) / lines.weight / full
+    means = means.clip(max=_SUREST)
+    odds = _ODDS_GAIN * means / (1 - means) * weights**_WEIGHT_POWER * np.exp(-_FULL_PIECE_COST * shares)
+    return np.asarray(odds / (1 + odds))
 
 
 def _largest(values: Floats, owners: Indices, count: int) -> Floats:

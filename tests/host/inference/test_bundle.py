@@ -52,6 +52,6 @@ def test_a_cut_off_bundle_is_refused(tmp_path):
 
 def test_an_unknown_name_lists_the_shipped_models():
     with pytest.raises(
-        SkySieveError, match=r"fulres: neither .* \(fullres, fullres-lite, s3od, s3od-streaks\)"
+        SkySieveError, match=r"fulres: neither .* \(fullres, fullres-lite, fullres-s3od, s3od, s3od-streaks\)"
     ):
         Bundle.load("fulres")

@@ -6,24 +6,29 @@ from skysieve.host.inference.settings import TileSettings
 from skysieve.host.inference.tiling import place_tiles
 
 TILE = TileSettings(width=96, height=64, block=2, margin=12)
+CROPPED = TileSettings(width=96, height=64, block=2, margin=12, pooling=4, cropped=True)
 shapes = st.tuples(st.integers(1, 400), st.integers(1, 400))
 
 
-@given(shapes)
-def test_tiles_cover_the_frame_and_see_all_around_what_they_answer_for(shape):
+@given(shapes, st.sampled_from([TILE, CROPPED]))
+def test_tiles_cover_the_frame_and_see_all_around_what_they_answer_for(shape, tile):
     covered = np.zeros(shape, bool)
     rows, columns = np.indices(shape)
-    for placement in place_tiles(shape, TILE):
+    for placement in place_tiles(shape, tile):
         own = np.ones(shape, bool)
-        for span, at, frame, side in (
-            (placement.down, rows, shape[0], TILE.height),
-            (placement.across, columns, shape[1], TILE.width),
-        ):
+        for span, at, frame in ((placement.down, rows, shape[0]), (placement.across, columns, shape[1])):
             own &= (at >= span.low) & (at <= span.high)
             assert span.start <= max(at[own].min() - TILE.margin, 0)
-            assert span.start + side > min(at[own].max() + TILE.margin, frame - 1)
+            assert frame >= span.start + span.size > min(at[own].max() + TILE.margin, frame - 1)
         covered |= own
     assert covered.all()
+
+
+@given(st.integers(1, 9000))
+def test_cropped_tiles_are_alike_and_hold_little_more_than_their_overlap(width):
+    spans = [each.across for each in place_tiles((1, width), TileSettings(512, 512, 2, 24, 4, cropped=True))]
+    (size,) = {span.size for span in spans}
+    assert size * len(spans) < width + 54 * (len(spans) - 1) + 9 * len(spans)
 
 
 @given(shapes, st.integers(0, 2**32))
