@@ -28,11 +28,12 @@ class Detector:
     Attributes
     ----------
     description : str
-        The models, their engine and their thresholds, in a line.
+        The model, its engine and its thresholds, in a line.
     engine : str
         The engine's name.
     threshold : float
-        The least score that the first model reports.
+        The least score that is reported, for points if the model finds streaks too. By default a frame
+        of over 512² pixels has a higher one.
     classes : tuple of str
         What a model that finds boxes calls them, in its own order.
     """
@@ -41,7 +42,7 @@ class Detector:
         self._pipeline = Pipeline(Config(model, **options))
         models = self._pipeline.models
         self.description, self.engine, self.classes = models.description, models.engine, models.classes
-        self.threshold = models.loaded[0].finder.threshold
+        self.threshold = models.model.finder.threshold
 
     def detect(self, image: ArrayLike) -> Detections:
         """Return the objects in one frame, best first.

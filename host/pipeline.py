@@ -42,7 +42,7 @@ class Pipeline:
         self.models = models = open_models(config)
         if dark and Finds.BOXES in models.finds:
             self.close()
-            raise SkySieveError(f"a dark frame is for the sky, and {models.names} finds boxes")
+            raise SkySieveError(f"a dark frame is for the sky, and {models.name} finds boxes")
         self.link = Link(first_track, keep_pixels=keep_pixels)
         self._locate = partial(locate, config=config, keep_pixels=keep_pixels)
         self.stages: list[Stage]

@@ -54,9 +54,8 @@ class Record:
     grey: NDArray[Any] = field(default_factory=lambda: NO_PIXELS)
     pixels: NDArray[Any] = field(default_factory=lambda: NO_PIXELS)
     mode_estimate: ModeEstimate | None = None
-    #: The default threshold of each model that searched the frame, and the events that it lost.
+    #: The default threshold, at this frame's size, of each head that searched it.
     thresholds: dict[Finds, float] = field(default_factory=dict)
-    dropped: dict[Finds, int] = field(default_factory=dict)
     #: All the detections, flagged ones too, with the notes for the user and the tracking mode.
     detections: Detections = field(default_factory=Detections)
     #: The kinds of satellite that could not be searched for, each with the reason.

@@ -19,9 +19,9 @@ def calibrate(bundle: Bundle, checkpoint: Checkpoint) -> Bundle:
         "training": checkpoint.history,
         **calibration.card,
     }
-    slopes = calibration.slopes or (0.0,) * len(bundle.pickers)
     first, *second = (
-        replace(picker, default_threshold=threshold, threshold_slope=slope)
-        for picker, threshold, slope in zip(bundle.pickers, calibration.rounded, slopes, strict=True)
+        replace(picker, default_threshold=threshold)
+        for picker, threshold in zip(bundle.pickers, calibration.rounded, strict=True)
     )
+    first = replace(first, threshold_slope=calibration.slope)
     return replace(bundle, picker=first, streak_picker=second[0] if second else None, card=card)

@@ -60,7 +60,7 @@ def evaluate(path: Path, config: Config) -> dict[str, Any]:
         threshold=DEEP_THRESHOLD if config.threshold is None else min(config.threshold, DEEP_THRESHOLD),
     )
     with closing(Pipeline(config)) as pipeline:
-        models, finder = pipeline.models, pipeline.models.loaded[0].finder
+        models, finder = pipeline.models, pipeline.models.model.finder
         finds = finder.finds if config.model and len(models.finds) == 1 else None
         frames = [] if models.classes else read_set(path)
         listed = _rows(frames, pipeline)
@@ -81,7 +81,7 @@ def evaluate(path: Path, config: Config) -> dict[str, Any]:
             if any(len(frame.trails) for frame in frames):
                 figures["trails_at_threshold"] = score_trails(listed, [frame.trails for frame in frames])
     return {
-        "model": models.names,
+        "model": models.name,
         "bundle_hash": finder.bundle.hash if isinstance(finder, BundleFinder) else None,
         "engine": models.engine,
         "data": str(path),
@@ -99,7 +99,7 @@ def _box_figures(path: Path, pipeline: Pipeline, threshold: float) -> dict[str, 
     kinds = {label.kind for image in labelled.images for label in image.labels}
     if all(truth.crowds.all() for truth in truths):
         raise SkySieveError(
-            f"{path}: {pipeline.models.names} finds {', '.join(classes)}, "
+            f"{path}: {pipeline.models.name} finds {', '.join(classes)}, "
             f"but the labels are of {', '.join(sorted(kinds)) or 'nothing'}"
         )
     found = [

@@ -1,12 +1,14 @@
 """The shipped models on frames that they were never trained or tuned on."""
 
 import json
+from functools import cache
 
 import numpy as np
 import pytest
 from skysieve import Config, Detector
 from skysieve.host.io import read_frames
 from skysieve.scenes.evaluation import evaluate
+from support.goals import unmet
 
 
 @pytest.mark.parametrize(("model", "least_ap"), [("fullres-lite", 0.84), ("fullres", 0.85)])
@@ -17,10 +19,25 @@ def test_scenes_from_another_generator(exams, model, least_ap):
     assert result["false_alarms_per_frame_at_threshold"] <= 1
 
 
+@cache
+def default_figures(folder):
+    return evaluate(folder, Config())
+
+
 @pytest.mark.parametrize(
-    "least_ap",
-    [0.67, pytest.param(0.80, marks=pytest.mark.xfail(strict=True, reason="the goal; see docs/results.md"))],
+    ("scenes", "least_ap"),
+    [("points", 0.81), pytest.param("points", 0.85, marks=unmet("it is 0.82")), ("streaks", 0.86)],
 )
+def test_the_default_model_on_scenes_from_another_generator(exams, scenes, least_ap):
+    assert default_figures(exams / "scenes" / scenes)["ap"] >= least_ap
+
+
+@pytest.mark.parametrize("least_f1", [0.78, pytest.param(0.82, marks=unmet("it is 0.80"))])
+def test_the_default_model_on_real_photographs(exams, least_f1):
+    assert default_figures(exams / "photos" / "exam")["trails_at_threshold"]["f1"] >= least_f1
+
+
+@pytest.mark.parametrize("least_ap", [0.67, pytest.param(0.80, marks=unmet("it is 0.68"))])
 def test_satsim(exams, least_ap):
     assert evaluate(exams / "satsim", Config("fullres-lite"))["ap"] >= least_ap
 

@@ -60,6 +60,7 @@ def fit_ends(image: NDArray[Any], trails: Trails, some: Indices, steps: int, rea
     gap = is_bright * step * _runs(within & (smooth < level / 2)).max(axis=1, keepdims=True)
     # Where a faint trail's pixels and the network disagree, either may be right.
     doubt = ~is_bright * (ends - guess[..., 0]) / 2
+    variance *= np.where(is_bright, 0.4, 1)  # a half height is sharper than the likelihood, which is capped
     variance += doubt**2 + fade**2 + gap**2 / 3 + _LEAST_END_ERROR**2
 
     edges = frame_crossings(strips.origins, directions, image.shape) * _SIGNS[:, 0]

@@ -33,7 +33,7 @@ def flag(records: Iterator[Record], watch: ModeWatch | None, models: ModelSet) -
                 found[index] = replace(found[index], flags=(*found[index].flags, reason))
         if found.stars is TrackingMode.SIDEREAL:
             models.choose(found.stars)  # a board changes its build before the next frame
-            found.dropped -= record.dropped.get(Finds.POINTS, 0)
+            found.dropped -= found.dropped_points
         if record.mode_estimate or not record.thresholds:
             found.notes.insert(0, _NOTES[found.stars])
         record.unsearched = tuple(_unsearched(record))

@@ -1,4 +1,4 @@
-"""The stages that choose a frame's models by its tracking mode, and run them."""
+"""The stages that choose what to look for by a frame's tracking mode, and run the model."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -33,13 +33,10 @@ def infer(records: Iterator[Record], models: ModelSet) -> Iterator[Record]:
         return finds
 
     for finds, run in groupby(records, chosen):
-        # The first model may read ahead. The others then search each frame as it comes out of the first.
-        ready = models.ready(finds)
-        for record in _search(run, ready[0]) if ready else run:
-            for model in ready[1:]:
-                (found,) = model.finder.find_many([_searched(record)])
-                _add(record, model, found)
-            yield record
+        if finds:
+            yield from _search(run, models.ready(finds))
+        else:
+            yield from run
 
 
 def _search(records: Iterator[Record], model: Model) -> Iterator[Record]:
@@ -66,11 +63,10 @@ def _searched(record: Record) -> NDArray[Any]:
 def _add(record: Record, model: Model, found: Detections) -> None:
     detections, factor = record.detections, _binning(record)
     pixels = record.pixels.size // factor**2
-    record.thresholds |= model.default_thresholds(pixels)
-    if Finds.POINTS in model.finder.thresholds:
-        record.dropped[Finds.POINTS] = found.dropped_points
+    record.thresholds = model.default_thresholds(pixels)
     if (least := model.least_scores(pixels)) != model.finder.thresholds:
         found[:] = [each for each in found if each.score >= least[Kind(each.kind).finds]]
     detections += [unbinned(each, factor) for each in found] if factor > 1 else found
     detections.notes += found.notes
-    detections.dropped, detections.scale = detections.dropped + found.dropped, found.scale
+    detections.dropped, detections.dropped_points = found.dropped, found.dropped_points
+    detections.scale = found.scale

@@ -18,7 +18,7 @@ from ..inference.bundle import SUFFIX, Bundle
 from ..inference.engine import EngineChoice, engine_named
 from ..inference.finder import BundleFinder, Finder
 
-DEFAULT_MODEL = "fullres-lite"
+DEFAULT_MODEL = "fullres-s3od"
 #: The fastest model for each kind of satellite, which a board switches between.
 BOARD_MODELS = {Finds.POINTS: "fullres-lite", Finds.STREAKS: "s3od-streaks"}
 #: A model's default thresholds are for a frame of up to this many pixels.
@@ -42,23 +42,20 @@ def open_finder(model: str | Path | Bundle | None, **options: Any) -> Finder:
 
 @dataclass(frozen=True)
 class Model:
-    """An open finder, with its model's default thresholds and their `slopes` over a frame's area.
+    """An open finder, with its model's default thresholds and their `slope` over a frame's area.
 
     With `given`, the finder's thresholds are the user's, which hold at any size.
     """
 
     finder: Finder
     defaults: dict[Finds, float]
-    slopes: dict[Finds, float]
+    slope: float
     given: bool
 
     def default_thresholds(self, pixels: int) -> dict[Finds, float]:
         """Return the default threshold of each head in use, for a frame of so many pixels."""
         area = max(pixels / _CALIBRATED_PIXELS, 1)
-        return {
-            finds: _with_odds(self.defaults[finds], area ** self.slopes.get(finds, 0))
-            for finds in self.finder.thresholds
-        }
+        return {finds: _with_odds(self.defaults[finds], area**self.slope) for finds in self.finder.thresholds}
 
     def least_scores(self, pixels: int) -> dict[Finds, float]:
         """Return the least score to report in a frame of so many pixels."""
@@ -102,42 +99,40 @@ def _open(config: Config) -> Model:
         finder.threshold = config.threshold
     elif config.link:
         finder.thresholds = {finds: score * _LINK_SHARES[finds] for finds, score in own.items()}
-    pickers = finder.bundle.pickers if isinstance(finder, BundleFinder) else ()
-    slopes = {Finds(picker.finds): picker.threshold_slope for picker in pickers}
-    return Model(finder, own, slopes, given=config.threshold is not None)
+    slope = finder.bundle.picker.threshold_slope if isinstance(finder, BundleFinder) else 0
+    return Model(finder, own, slope, given=config.threshold is not None)
 
 
 class ModelSet:
-    """A set of models that are all `loaded` at once.
+    """The models that a run may use. Only a board has several, of which `model` is the one that is open.
 
     `finds` are the kinds of object that it has a model for. `hashes` has the start of each model's hash by
     its name, and `classes` are a box model's.
     """
 
-    def __init__(self, loaded: list[Model]) -> None:
-        self.loaded, finders = loaded, [model.finder for model in loaded]
-        bundles = [finder.bundle for finder in finders if isinstance(finder, BundleFinder)]
-        self.finds = {finds for finder in finders for finds in finder.thresholds}
-        self.engine, self.names = finders[0].engine, " and ".join(finder.name for finder in finders)
+    def __init__(self, model: Model) -> None:
+        self.model, finder = model, model.finder
+        bundles = [finder.bundle] if isinstance(finder, BundleFinder) else []
+        self.finds, self.engine, self.name = set(finder.thresholds), finder.engine, finder.name
         self.hashes = _short_hashes(bundles)
         self.classes = bundles[0].picker.classes if bundles else ()
-        thresholds = " and ".join(f"{score:g}" for finder in finders for score in finder.thresholds.values())
-        self.description = f"{self.names} on the {self.engine} engine, threshold {thresholds}"
+        thresholds = " and ".join(f"{score:g}" for score in finder.thresholds.values())
+        self.description = f"{self.name} on the {self.engine} engine, threshold {thresholds}"
 
     def choose(self, mode: TrackingMode | None) -> tuple[Finds, ...]:
         """Return what to look for in this tracking mode. It loads nothing, as frames may be in flight."""
         return tuple(sorted(self.finds - {Finds.POINTS} if mode is TrackingMode.SIDEREAL else self.finds))
 
-    def ready(self, finds: tuple[Finds, ...]) -> list[Model]:
-        narrowed = (replace(model, finder=model.finder.only(finds)) for model in self.loaded)
-        return [model for model in narrowed if model.finder.thresholds]
+    def ready(self, finds: tuple[Finds, ...]) -> Model:
+        """Return an open model that looks for just these kinds."""
+        return replace(self.model, finder=self.model.finder.only(finds))
 
     def notes(self, mode: TrackingMode | None) -> list[str]:
         return []
 
     def frame_maker(self, shape: tuple[int, int]) -> Callable[[], NDArray[np.uint16]]:
-        """Return a function that gives an empty frame, in the DMA's memory if the first model can use it."""
-        finder = self.loaded[0].finder
+        """Return a function that gives an empty frame, in the DMA's memory if the model can use it."""
+        finder = self.model.finder
         fits = (
             isinstance(finder, BundleFinder)
             and finder.bundle.conditioner
@@ -148,8 +143,7 @@ class ModelSet:
         return lambda: np.empty(shape, np.uint16)
 
     def close(self) -> None:
-        for model in self.loaded:
-            model.finder.close()
+        self.model.finder.close()
 
 
 class BoardModelSet(ModelSet):
@@ -158,7 +152,8 @@ class BoardModelSet(ModelSet):
     def __init__(self, builds: dict[Finds, BuiltBundle], config: Config) -> None:
         self._builds, self._config, self._chosen = builds, config, next(iter(builds))
         self.choose(config.tracking_mode)
-        super().__init__([_open(replace(config, model=builds[self._chosen]))])
+        super().__init__(_open(replace(config, model=builds[self._chosen])))
+        self._is_open = True
         self.finds, self.hashes = set(builds), _short_hashes(builds.values())
 
     def choose(self, mode: TrackingMode | None) -> tuple[Finds, ...]:
@@ -167,12 +162,16 @@ class BoardModelSet(ModelSet):
             self._chosen = _suited(mode)
         return () if (mode, self._chosen) == (TrackingMode.SIDEREAL, Finds.POINTS) else (self._chosen,)
 
-    def ready(self, finds: tuple[Finds, ...]) -> list[Model]:
-        if finds and not super().ready(finds):
+    def ready(self, finds: tuple[Finds, ...]) -> Model:
+        if not (self._is_open and finds[0] in self.model.finder.thresholds):
             self.close()
-            self.loaded = []  # in case the next one fails to load
-            self.loaded = [_open(replace(self._config, model=self._builds[finds[0]]))]
+            self.model, self._is_open = _open(replace(self._config, model=self._builds[finds[0]])), True
         return super().ready(finds)
+
+    def close(self) -> None:
+        if self._is_open:  # it is not, if the last build failed to load
+            self._is_open = False
+            super().close()
 
     def notes(self, mode: TrackingMode | None) -> list[str]:
         if mode and (wanted := _suited(mode)) not in self._builds:
@@ -193,9 +192,7 @@ def open_models(config: Config) -> ModelSet:
         if not nearest.streak_picker:
             return BoardModelSet(builds, config)
         config = replace(config, model=nearest)
-    if config.model is None and engine.name != "fpga":  # until fullres-s3od is shipped
-        return ModelSet([_open(replace(config, model=name)) for name in BOARD_MODELS.values()])
-    return ModelSet([_open(config)])
+    return ModelSet(_open(config))
 
 
 def _short_hashes(bundles: Iterable[Bundle]) -> dict[str, str]:

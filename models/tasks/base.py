@@ -20,12 +20,12 @@ from ..recipe import Recipe, Schedule
 class Calibration:
     """What held-back data says of a model: each head's default threshold, and entries for its card.
 
-    `slopes` has each head's `threshold_slope`, if the task measures one.
+    `slope` is the bundle's `threshold_slope`.
     """
 
     thresholds: tuple[float, ...]
     card: dict[str, Any]
-    slopes: tuple[float, ...] = ()
+    slope: float = 0.0
 
     @property
     def rounded(self) -> tuple[float, ...]:

@@ -131,13 +131,13 @@ class Task(BaseTask):
         engine = EngineChoice("cpu", lambda bundle: finder.runner)
         pipeline = Pipeline(Config(finder.bundle, engine, threshold=DEEP_THRESHOLD))
         found = Validation.run(pipeline, self.recipe.data.validation_scenes, real)
-        thresholds, slopes = zip(*map(found.threshold, (Kind.POINT, Kind.STREAK)), strict=True)
+        thresholds = found.threshold(Kind.POINT), found.threshold(Kind.STREAK)
         sources = ["scenes from SkySieve's own simulator"]
         sources += [f"{len(each.training)} real frames of the set {each.name!r}" for each in real]
         return Calibration(
             thresholds,
             {"trained_on": ", and ".join(sources), "validation": found.summary(thresholds)},
-            slopes,
+            found.slope(),
         )
 
     def _real_sets(self) -> list[RealSet]:

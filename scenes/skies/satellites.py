@@ -63,7 +63,7 @@ def add_trails(light: Image, rng: np.random.Generator, count: int, noise: Image,
     aligned = rng.integers(2, size=count) * np.pi / 2 + rng.normal(0, 0.02, count)
     angles = np.where(rng.random(count) < 0.1, aligned, rng.uniform(0, np.pi, count))
     trails = to_columns(clip_segments(from_columns(segments(rng, shape, lengths, angles)), shape))
-    snrs = _tiered(rng, count, (1, 10, 150, 5000), (0.55, 0.28, 0.17)) * _faintest(lengths, lens)
+    snrs = _tiered(rng, count, (1, 10, 150, 5000), (0.42, 0.38, 0.2)) * _faintest(lengths, lens)
     links = [
         _draw_trail(light, rng, trail, snr, local, lens)
         for trail, snr, local in zip(trails, snrs, _noise_at(noise, trails), strict=True)

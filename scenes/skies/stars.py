@@ -11,6 +11,7 @@ from .exposure import per_tile
 #: Stars that trail less than this, in pixels, cannot be told from a satellite that is a point.
 SHORTEST_TRAIL = 7.0
 _LINK = 14  # pixels
+_PLAIN_TRAILS = 45  # in 512² pixels
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,9 @@ def trailed_stars(rng: np.random.Generator, shape: tuple[int, int]) -> Stars:
     places = _scattered(rng, shape, count, length / 2)
     faintest = log_uniform(rng, 0.2, 0.6) if count > 600 else log_uniform(rng, 0.5, 4)
     snrs = (faintest * (1 - rng.random(count)) ** -rng.uniform(0.7, 1.7)).clip(max=2e4)
+    # If few trails were plain to see, the network would learn that a lone streak may be a star.
+    plain = min(per_tile(rng, _PLAIN_TRAILS * min(1, 60 / length), span), count)
+    snrs[:plain] = np.maximum(snrs[:plain], log_uniform(rng, 3, 30, plain))
     kind, heading = rng.random(), _directions(rng, 1)
     if kind < 0.62:
         return Stars(places[:, None] + length * heading * np.array([-0.5, 0.5]), snrs, length, np.ones(1))

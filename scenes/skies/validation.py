@@ -25,7 +25,7 @@ _VALIDATION = 0x7A14
 #: sky: it may hold a landscape, or a trail that has no label.
 _SIMULATED_FALSE_ROWS, _REAL_FALSE_ROWS = 0.1, 0.2
 #: How a threshold must rise with a frame's area is measured between that rate and this many times it.
-_SLOPE_RANGE = 5
+_SLOPE_RANGE = 10
 
 
 @dataclass(frozen=True)
@@ -53,25 +53,26 @@ class Validation:
         held = [frame for each in sets for frame in each.validation]
         return cls(empty, paper, rows(frame.pixels for frame in held), held)
 
-    def threshold(self, kind: Kind) -> tuple[float, float]:
-        """Return the threshold for one kind of row, and the rise of its logit for each e-fold of area."""
+    def threshold(self, kind: Kind) -> float:
+        """Return the threshold for one kind of row, in a frame of 512² pixels."""
         simulated = [row.score for rows in self.empty for row in rows if row.kind is kind]
-        real = [
-            row.score
-            for pair in zip(self.real, self.held, strict=True)
-            for row in _false_rows(*pair)
-            if row.kind is kind
-        ]
+        false_rows = (row for pair in zip(self.real, self.held, strict=True) for row in _false_rows(*pair))
+        real = [row.score for row in false_rows if row.kind is kind]
         tiles = sum(frame.pixels.size for frame in self.held) / SIDE**2
+        return max(
+            _passed_by(simulated, _SIMULATED_FALSE_ROWS * len(self.empty)),
+            _passed_by(real, _REAL_FALSE_ROWS * tiles),
+        )
 
-        def least(laxity: float) -> float:
-            return max(
-                _passed_by(simulated, laxity * _SIMULATED_FALSE_ROWS * len(self.empty)),
-                _passed_by(real, laxity * _REAL_FALSE_ROWS * tiles),
-            )
+    def slope(self) -> float:
+        """Return the rise in a threshold's logit that keeps false rows as few in e times the area.
 
-        slope = (logit(least(1)) - logit(least(_SLOPE_RANGE))) / math.log(_SLOPE_RANGE)
-        return least(1), round(float(slope), 3)
+        The real frames cannot tell it, as their best false rows are mostly trails that have no label.
+        """
+        scores = [row.score for rows in self.empty for row in rows]
+        allowed = _SIMULATED_FALSE_ROWS * len(self.empty)
+        strict, lax = (logit(_passed_by(scores, times * allowed)) for times in (1, _SLOPE_RANGE))
+        return round(float(strict - lax) / math.log(_SLOPE_RANGE), 3)
 
     def summary(self, thresholds: Sequence[float]) -> dict[str, Any]:
         figures: dict[str, Any] = {f"paper {task}": matches.summary() for task, matches in self.paper.items()}

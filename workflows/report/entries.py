@@ -37,7 +37,7 @@ def run_model(config: Config, bench: Bench, side: str) -> Entry:
         )
     models = pipeline.models
     return Entry(
-        models.names, side, found, models.loaded[0].defaults[Finds(bench.finds)], {"engine": models.engine}
+        models.name, side, found, models.model.defaults[Finds(bench.finds)], {"engine": models.engine}
     )
 
 

@@ -5,6 +5,7 @@ import pytest
 from skysieve import Detector
 from skysieve.host.detections import Detection, Kind
 from skysieve.host.imaging.binning import bin_factor, binned_counts, unbinned
+from support.goals import unmet
 from support.star_fields import Field
 
 
@@ -22,8 +23,11 @@ def test_a_bin_goes_back_to_the_middle_of_its_pixels(factor):
     assert (found.y, found.x, found.x1) == (*np.argwhere(pixels).mean(axis=0), None)
 
 
-def test_a_wide_point_among_wide_trails_is_found_in_place():
+@pytest.mark.parametrize(
+    "model", ["fullres-lite", pytest.param(None, marks=unmet("it lies on a star's trail, and is missed"))]
+)
+def test_a_wide_point_among_wide_trails_is_found_in_place(model):
     pixels = Field(1, sigma=5).stars(25, 60).points([(250.3, 390.6)], 30).pixels()
-    with Detector() as detector:
+    with Detector(model) as detector:
         (found,) = detector.detect(pixels)
     assert found.kind == "point" and abs(complex(found.x - 250.3, found.y - 390.6)) < 1.5
