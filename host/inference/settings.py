@@ -91,8 +91,8 @@ class PickerSettings:
     A value v in channel c stands for `v * scales[c] + offsets[c]`; docs/formats.md lists the channels. A
     network that `finds` "boxes" gives a logit for each of its `classes`, to which the picker adds
     `class_biases`. The others find "points" or "streaks". For each e-fold of a frame's area beyond 512²
-    pixels, the logit of each default threshold rises by the first picker's `threshold_slope`, so that false
-    alarms stay as few.
+    pixels, the logits of the default thresholds rise with the first picker's `threshold_slope`, so that
+    false alarms stay as few.
     """
 
     scales: tuple[float, ...]

@@ -23,6 +23,9 @@ DEFAULT_MODEL = "fullres-s3od"
 BOARD_MODELS = {Finds.POINTS: "fullres-lite", Finds.STREAKS: "s3od-streaks"}
 #: A model's default thresholds are for a frame of up to this many pixels.
 _CALIBRATED_PIXELS = 512**2
+#: The share of a model's slope that each threshold rises by. That for streaks is set by landscapes, so it
+#: has a margin on empty sky, and at the whole slope a frame of 16 Mpx would lose plain trails of 100 pixels.
+_SLOPE_SHARES = {Finds.POINTS: 1, Finds.STREAKS: 0.5, Finds.BOXES: 0}
 #: The threshold for linking, as a share of the model's own.
 _LINK_SHARES = {Finds.POINTS: 0.3, Finds.STREAKS: 0.5, Finds.BOXES: 1}
 
@@ -55,7 +58,10 @@ class Model:
     def default_thresholds(self, pixels: int) -> dict[Finds, float]:
         """Return the default threshold of each head in use, for a frame of so many pixels."""
         area = max(pixels / _CALIBRATED_PIXELS, 1)
-        return {finds: _with_odds(self.defaults[finds], area**self.slope) for finds in self.finder.thresholds}
+        return {
+            finds: _with_odds(self.defaults[finds], area ** (self.slope * _SLOPE_SHARES[finds]))
+            for finds in self.finder.thresholds
+        }
 
     def least_scores(self, pixels: int) -> dict[Finds, float]:
         """Return the least score to report in a frame of so many pixels."""

@@ -96,7 +96,7 @@ def test_an_edge_on_galaxy_is_no_satellite(default, angle):
 def test_a_large_empty_frame_gives_no_row_and_a_plain_object_in_it_still_does(default, star_length):
     field = Field(5, (2048, 4096)).stars(4000, star_length).hot_pixels(2000)
     assert default.detect(field.pixels()) == []
-    objects = np.array([(900, 700, 800, 900), (3000, 1500, 3000.1, 1500)], float)[: 1 + bool(star_length)]
+    objects = np.array([(900, 700, 860, 770), (3000, 1500, 3000.1, 1500)], float)[: 1 + bool(star_length)]
     assert are_found(default.detect(field.lines(objects, 30).pixels()), objects).all()
 
 
