@@ -75,6 +75,8 @@ class Recipe:
     start: str = ""
 
     def __post_init__(self) -> None:
+        if (self.network == "fullres-s3od") != (self.task == "sky"):
+            raise SkySieveError("the network fullres-s3od and the task sky go only with each other")
         if self.weights.keep and {self.train.optimizer, self.quantize.optimizer} != {"adamw"}:
             raise SkySieveError(
                 "pruning ranks weights by AdamW's moments, so weights.keep needs that optimizer"

@@ -82,10 +82,11 @@ class Task(BaseTask):
         recipe = self.recipe
         if not recipe.data.first_round:
             return None
+        steps = min(recipe.data.first_round, recipe.train.steps)
         return replace(
             recipe,
             data=replace(recipe.data, first_round=0),
-            train=replace(recipe.train, steps=recipe.data.first_round, optimizer="adamw"),
+            train=replace(recipe.train, steps=steps, optimizer="adamw"),
             weights=Weights(),
             seed=recipe.seed + _FIRST_ROUND_SEED,
         )

@@ -21,9 +21,11 @@ from .exposure import Pixels
 from .real import RealFrame, RealSet
 
 _VALIDATION = 0x7A14
-#: The false rows that each head may give in 512² pixels. A real frame is allowed more, as it is no empty
-#: sky: it may hold a landscape, or a trail that has no label.
+#: The false rows allowed in 512² pixels: from both heads in a simulated frame, and from each in a real one.
+#: That is no empty sky, as it may hold a landscape or a trail that has no label.
 _SIMULATED_FALSE_ROWS, _REAL_FALSE_ROWS = 0.1, 0.2
+#: A small set is allowed this many in all, or one satellite with no label would blind the model.
+_UNLABELLED = 5
 #: How a threshold must rise with a frame's area is measured between that rate and this many times it.
 _SLOPE_RANGE = 10
 
@@ -55,13 +57,13 @@ class Validation:
 
     def threshold(self, kind: Kind) -> float:
         """Return the threshold for one kind of row, in a frame of 512² pixels."""
-        simulated = [row.score for rows in self.empty for row in rows if row.kind is kind]
+        simulated = [row.score for rows in self.empty for row in rows]
         false_rows = (row for pair in zip(self.real, self.held, strict=True) for row in _false_rows(*pair))
         real = [row.score for row in false_rows if row.kind is kind]
         tiles = sum(frame.pixels.size for frame in self.held) / SIDE**2
         return max(
             _passed_by(simulated, _SIMULATED_FALSE_ROWS * len(self.empty)),
-            _passed_by(real, _REAL_FALSE_ROWS * tiles),
+            _passed_by(real, max(_REAL_FALSE_ROWS * tiles, _UNLABELLED)),
         )
 
     def slope(self) -> float:

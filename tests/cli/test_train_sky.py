@@ -1,18 +1,23 @@
 """Training a model of points and streaks, through the commands."""
 
 import json
+from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
 from astropy.io import fits
 from skysieve import Detector
 from skysieve.cli.main import main
+from skysieve.host.detections import Detection, Detections, Kind
 from skysieve.host.errors import SkySieveError
 from skysieve.host.inference.bundle import Bundle
 from skysieve.models.checkpoint import Checkpoint
 from skysieve.models.recipe import load_recipe
 from skysieve.models.tasks.base import open_task
 from skysieve.models.training import train
+from skysieve.scenes.skies.real import RealFrame
+from skysieve.scenes.skies.validation import Validation
 from support.star_fields import Field
 
 TRAIL = {"x1": 30, "y1": 40, "x2": 220, "y2": 150}
@@ -65,7 +70,7 @@ def test_a_model_learns_from_several_sets_and_is_scored_on_their_trails(capsys):
 
 
 def test_with_no_data_the_shipped_recipe_says_that_the_shipped_weights_had_more(capsys):
-    brief = ["data.scenes=2", "data.crop=32", "data.first_round=2", "data.validation_scenes=1"]
+    brief = ["data.scenes=2", "data.crop=32", "data.validation_scenes=1"]
     assert (
         main(["train", "--model", "fullres-s3od", "--steps", "2", *(f"--set={each}" for each in brief)]) == 0
     )
@@ -99,6 +104,27 @@ def test_crops_are_put_on_the_false_alarms_of_the_earlier_network():
     assert (crops == crops[0]).all()
 
 
-def test_only_adamw_can_prune():
-    with pytest.raises(SkySieveError, match="needs that optimizer"):
-        load_recipe("fullres-lite", {"train.optimizer": "soap"})
+@pytest.mark.parametrize(
+    ("model", "changes", "message"),
+    [
+        ("fullres-lite", {"train.optimizer": "soap"}, "needs that optimizer"),
+        ("fullres-s3od", {"data.shares.trailed": 0.9}, "the sum of those"),
+        ("fullres-s3od", {"data.crop": 100}, "a multiple of 8"),
+    ],
+)
+def test_a_mistake_in_a_recipe_is_named(model, changes, message):
+    with pytest.raises(SkySieveError, match=message):
+        load_recipe(model, changes)
+
+
+def test_the_sky_task_needs_its_own_network():
+    sky = load_recipe("fullres-s3od")
+    with pytest.raises(SkySieveError, match="go only with each other"):
+        replace(load_recipe("fullres-lite"), task=sky.task, data=sky.data)
+
+
+def test_one_satellite_with_no_label_does_not_blind_the_model():
+    empty = [Detections([Detection(Kind.POINT, 9, 9, score)]) for score in np.linspace(0.5, 0.8, 20)]
+    frame = RealFrame(np.zeros((512, 512), np.uint16), np.zeros((0, 5)), False)
+    satellite = Detections([Detection(Kind.STREAK, 50, 9, 0.999, 0, 9, 100, 9)])
+    assert 0.7 < Validation(empty, {}, [satellite], [frame]).threshold(Kind.STREAK) < 0.8

@@ -21,7 +21,7 @@ _EDGE_BY_LENGTH = (0, 400), (4.0, 14.0)
 #: A piece votes on where its trail ends if it has this share of the best piece's weight, and reaches to
 #: within this many pixels of the furthest such piece.
 _CONFIDENT_SHARE, _END_WINDOW = 0.6, 8.0
-#: A trail's score is the weighted mean of its pieces' scores and of a score of 0 with this weight.
+#: With one head, a trail's score is the weighted mean of its pieces' scores and of a 0 with this weight.
 _DOUBT = 1.5
 #: The constants of `_scores_at_any_length`, chosen on simulated scenes and on the training photographs.
 _SUREST, _WEIGHT_POWER, _FULL_PIECE_COST, _CROWDING, _CROWDING_DISTANCE = 0.95, 1.4, 4.2, 0.95, 10.0
