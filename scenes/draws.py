@@ -10,6 +10,11 @@ def log_uniform(rng: np.random.Generator, low: Any, high: Any, size: Any = None)
     return np.exp(rng.uniform(np.log(low), np.log(high), size))
 
 
+def per_tile(rng: np.random.Generator, count: float, shape: tuple[int, ...]) -> int:
+    """Return how many objects a frame of this shape holds, if one of 512² pixels holds `count`."""
+    return int(count * shape[0] * shape[1] / 512**2 + rng.random())
+
+
 def smooth_field(rng: np.random.Generator, shape: tuple[int, int], scale: float) -> NDArray[np.float32]:
     """Return a random surface of about unit variance whose hills are about `scale` pixels wide."""
     waves = 8

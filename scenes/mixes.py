@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .clutter import add_bright_stars, add_edge_glow, add_galaxies
-from .draws import log_uniform, smooth_field
+from .draws import log_uniform, per_tile, smooth_field
 from .optics import Psf, gaussian_psf, sigma_for_ensquared_energy
 from .sensor import Sensor
 
@@ -38,10 +38,6 @@ class Conditions:
         return float(np.sqrt(self.sensor.variance(float(self.sky.mean()))))
 
 
-def _count(rng: np.random.Generator, per_frame: float, shape: tuple[int, int]) -> int:
-    return int(per_frame * shape[0] * shape[1] / 512**2 + rng.random())
-
-
 def paper(rng: np.random.Generator, shape: tuple[int, int], task: str, crowding: float) -> Conditions:
     """Draw the conditions of a scene of Merry, Ossorgin and Mekus.
 
@@ -54,7 +50,7 @@ def paper(rng: np.random.Generator, shape: tuple[int, int], task: str, crowding:
     # The variance of stray light can be read as that of its shot noise or of its pattern, so draw both.
     is_pattern = rng.random() < 0.5
     sky = hills - hills.min() if is_pattern else stray_light + rng.random() * hills
-    targets = _count(rng, rng.uniform(50, 200) * crowding, shape)
+    targets = per_tile(rng, rng.uniform(50, 200) * crowding, shape)
     return Conditions(
         sky=sky.clip(0).astype(np.float32),
         psf=gaussian_psf(np.hypot(sigma_for_ensquared_energy(rng.uniform(0.05, 0.6)), seeing)),
@@ -62,9 +58,9 @@ def paper(rng: np.random.Generator, shape: tuple[int, int], task: str, crowding:
             dark_current=log_uniform(rng, 10, 1e4) * exposure,
             band_variance=log_uniform(rng, 10, 1e3),
             row_share=rng.uniform(0.2, 0.8),
-            hot_pixels=log_uniform(rng, 10, 1e6, _count(rng, log_uniform(rng, 10, 1e3), shape)),
+            hot_pixels=log_uniform(rng, 10, 1e6, per_tile(rng, log_uniform(rng, 10, 1e3), shape)),
         ),
-        star_fluxes=log_uniform(rng, 10, 1e6, _count(rng, rng.uniform(100, 1000), shape)) * exposure,
+        star_fluxes=log_uniform(rng, 10, 1e6, per_tile(rng, rng.uniform(100, 1000), shape)) * exposure,
         star_length=rng.uniform(10, 50),
         target_fluxes=log_uniform(rng, *_TARGET_FLUXES[task], targets) * exposure,
         target_lengths=rng.uniform(*TARGET_LENGTHS[task], targets),
@@ -83,7 +79,7 @@ def _real_camera(rng: np.random.Generator, shape: tuple[int, int], task: str, cr
     width = _psf_width(psf)
 
     star_length = log_uniform(rng, 8, 45) if rng.random() < 0.85 else log_uniform(rng, 45, 250)
-    stars = _count(rng, log_uniform(rng, 300, 6000) * min(1.5, 20 / star_length), shape)
+    stars = per_tile(rng, log_uniform(rng, 300, 6000) * min(1.5, 20 / star_length), shape)
     # Star counts rise as a power law towards the faint end, down into the noise.
     ridge_snr = (0.2 * (1 - rng.random(stars)) ** -rng.uniform(0.7, 1.7)).clip(max=2e4)
 
@@ -105,7 +101,7 @@ def camera_targets(
     rng: np.random.Generator, shape: tuple[int, int], task: str, crowding: float
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Draw the lengths, in pixels, and the peak SNRs of a scene's targets."""
-    targets = _count(rng, rng.uniform(40, 120) * crowding, shape)
+    targets = per_tile(rng, rng.uniform(40, 120) * crowding, shape)
     lengths = rng.uniform(*TARGET_LENGTHS[task], targets)
     if task == "points":
         lengths *= np.where(rng.random(targets) < 0.6, rng.uniform(0, 0.3, targets), 1)
@@ -121,7 +117,7 @@ def camera(rng: np.random.Generator, shape: tuple[int, int], task: str, crowding
         return conditions
     if rng.random() < 0.3:  # a long exposure
         length = log_uniform(rng, 40, 350)
-        stars = conditions.star_fluxes[: _count(rng, log_uniform(rng, 80, 1200), shape)]
+        stars = conditions.star_fluxes[: per_tile(rng, log_uniform(rng, 80, 1200), shape)]
         conditions = replace(
             conditions, star_length=length, star_fluxes=stars * length / conditions.star_length
         )
@@ -134,13 +130,13 @@ def sidereal(rng: np.random.Generator, shape: tuple[int, int], task: str, crowdi
     conditions = _real_camera(rng, shape, task, crowding)
     sky, psf = conditions.sky, conditions.psf
     noise = conditions.noise
-    peak_snr = 1 - rng.random(_count(rng, log_uniform(rng, 20, 12000), shape))
+    peak_snr = 1 - rng.random(per_tile(rng, log_uniform(rng, 20, 12000), shape))
     peak_snr = (peak_snr ** -rng.uniform(0.8, 1.8)).clip(max=3e4)
     drift = log_uniform(rng, 1, 8) if rng.random() < 0.4 else 0.01
     width = _psf_width(psf)
     clutter = sky.copy()
-    add_galaxies(clutter, rng, _count(rng, log_uniform(rng, 1, 40), shape), noise, psf)
-    add_bright_stars(clutter, rng, _count(rng, log_uniform(rng, 0.5, 10), shape), noise, psf)
+    add_galaxies(clutter, rng, per_tile(rng, log_uniform(rng, 1, 40), shape), noise, psf)
+    add_bright_stars(clutter, rng, per_tile(rng, log_uniform(rng, 0.5, 10), shape), noise, psf)
     if rng.random() < 0.5:
         add_edge_glow(clutter, rng, noise)
     conditions = replace(
@@ -157,7 +153,7 @@ def sidereal(rng: np.random.Generator, shape: tuple[int, int], task: str, crowdi
 
 
 def _with_satellite_trails(conditions: Conditions, rng: np.random.Generator, crowding: float) -> Conditions:
-    trails = _count(rng, log_uniform(rng, 3, 40) * crowding, conditions.sky.shape)
+    trails = per_tile(rng, log_uniform(rng, 3, 40) * crowding, conditions.sky.shape)
     return replace(conditions, target_fluxes=np.zeros(0), target_lengths=np.zeros(0), satellite_trails=trails)
 
 
@@ -195,7 +191,7 @@ def camera_sensor(rng: np.random.Generator, shape: tuple[int, int], level: float
     noise = np.sqrt(level + 10 + read_variance)
     bits = int(rng.choice([8, 12, 14, 16], p=[0.4, 0.25, 0.1, 0.25]))
     electrons_per_count = noise / (log_uniform(rng, 0.5, 6) if bits == 8 else log_uniform(rng, 1.5, 60))
-    hot_pixels = _count(rng, log_uniform(rng, 2, 200), shape)
+    hot_pixels = per_tile(rng, log_uniform(rng, 2, 200), shape)
 
     def sometimes(chance: float, value: Any) -> Any:
         return value if rng.random() < chance else 0
@@ -206,9 +202,9 @@ def camera_sensor(rng: np.random.Generator, shape: tuple[int, int], level: float
         band_variance=(noise * log_uniform(rng, 0.02, 0.6)) ** 2,
         row_share=rng.random(),
         hot_pixels=noise * log_uniform(rng, 3, 1000, hot_pixels),
-        dead_pixels=_count(rng, sometimes(0.3, log_uniform(rng, 1, 100)), shape),
+        dead_pixels=per_tile(rng, sometimes(0.3, log_uniform(rng, 1, 100)), shape),
         bad_columns=int(sometimes(0.15, rng.integers(1, 5))),
-        cosmic_rays=_count(rng, sometimes(0.4, log_uniform(rng, 1, 20)), shape),
+        cosmic_rays=per_tile(rng, sometimes(0.4, log_uniform(rng, 1, 20)), shape),
         noise_blur=sometimes(0.4, rng.uniform(0, 0.3)),
         blooms=bool(sometimes(0.25, 1)),
         electrons_per_count=electrons_per_count,

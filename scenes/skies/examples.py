@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...host.imaging.geometry import Floats
-from ...host.inference.engine import Tile
 from ...host.inference.reference.conditioner import condition
 from ...host.inference.reference.sky_memory import Plane, cells_against, updated
 from ...host.inference.settings import ConditionerSettings
-from ..examples import SIDE
+from ...host.inference.tiling import place_tiles
+from ..examples import SIDE, TILE
 from ..labels import IGNORED, label_points, label_streaks
 from .exposure import Exposure, Pixels
 from .real import RealSet, real_exposure
@@ -98,9 +98,8 @@ def example_of(exposure: Exposure, conditioner: ConditionerSettings) -> Example:
 
 
 def _codes(pixels: Pixels, conditioner: ConditionerSettings) -> NDArray[np.int8]:
-    height, width = pixels.shape
-    padded = np.pad(pixels, ((0, SIDE - height), (0, SIDE - width)), "symmetric")
-    return condition(Tile(padded, width, height), conditioner)
+    (placement,) = place_tiles(pixels.shape, TILE)
+    return condition(placement.cut(pixels, TILE), conditioner)
 
 
 def _near_ends(trails: Floats, shape: tuple[int, ...]) -> NDArray[np.bool_]:

@@ -41,8 +41,3 @@ class Exposure:
     teach_points: bool = True
     earlier: tuple[Pixels, ...] = ()
     loose_trails: Floats = field(default_factory=lambda: np.zeros((0, 4)))
-
-
-def per_tile(rng: np.random.Generator, count: float, shape: tuple[int, ...]) -> int:
-    """Return how many objects a frame of this shape holds, if one of 512² pixels holds `count`."""
-    return int(count * shape[0] * shape[1] / 512**2 + rng.random())

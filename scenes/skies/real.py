@@ -15,11 +15,11 @@ from ...host.detections import TrackingMode
 from ...host.errors import SkySieveError
 from ...host.imaging.geometry import Floats, Mask
 from ...host.imaging.sky import estimate_sky, sky_blocks
-from ..draws import log_uniform
+from ..draws import log_uniform, per_tile
 from ..injection import OwnFiles, with_light
 from ..mixes import TARGET_LENGTHS
 from ..scoring import COUNTED_SNR
-from .exposure import Exposure, Image, Pixels, Targets, per_tile
+from .exposure import Exposure, Image, Pixels, Targets
 from .lenses import random_lens
 from .satellites import add_points, add_short_streaks, add_trails, short_streak_count
 

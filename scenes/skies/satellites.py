@@ -4,9 +4,9 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from ...host.imaging.geometry import Floats, clip_segments, from_columns, to_columns
-from ..draws import log_uniform, segments
+from ..draws import log_uniform, per_tile, segments
 from ..optics import FWHM_SIGMAS
-from .exposure import UNTAUGHT_SNR, Image, Targets, per_tile
+from .exposure import UNTAUGHT_SNR, Image, Targets
 from .lenses import Lens
 
 #: An object is a streak if it is this long, in pixels and in FWHMs, and a point otherwise.

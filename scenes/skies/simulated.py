@@ -7,12 +7,12 @@ from scipy.ndimage import gaussian_filter
 
 from ...host.imaging.geometry import Floats
 from ..clutter import add_bright_stars, add_edge_glow, add_galaxies
-from ..draws import log_uniform
+from ..draws import log_uniform, per_tile
 from ..mixes import camera_sensor, camera_sky, paper
 from ..simulator import render
 from . import scenery
 from .blemishes import add_cosmic_rays, add_hot_clusters, add_readout_tails
-from .exposure import UNTAUGHT_SNR, Exposure, Image, Pixels, Targets, per_tile
+from .exposure import UNTAUGHT_SNR, Exposure, Image, Pixels, Targets
 from .lenses import random_lens
 from .processing import Processing
 from .satellites import add_points, add_short_streaks, add_trails, short_streak_count

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...host.imaging.geometry import Floats, Positions
-from ..draws import log_uniform
-from .exposure import per_tile
+from ..draws import log_uniform, per_tile
 
 #: Stars that trail less than this, in pixels, cannot be told from a satellite that is a point.
 SHORTEST_TRAIL = 7.0
