@@ -30,6 +30,7 @@ class Layer(nn.Sequential):
 
     conv: nn.Conv2d
     norm: nn.BatchNorm2d
+    act: Activation
 
     def __init__(
         self, inputs: int, outputs: int, kernel: int = 1, dilation: int = 1, *, neutral: bool = False
@@ -41,6 +42,20 @@ class Layer(nn.Sequential):
         if neutral:
             nn.init.constant_(self.norm.weight, 0.3)
             nn.init.constant_(self.norm.bias, NEUTRAL_LEVEL * ACTIVATION_STEP)
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.norm.training:
+            return super().forward(x)  # type: ignore[no-any-return]
+        # A fixed norm is folded into the weights, which spares a pass over the features.
+        conv = self.conv
+        return self.act(functional.conv2d(x, *self.folded(), padding=conv.padding, dilation=conv.dilation))
+
+    def folded(self) -> tuple[Tensor, Tensor]:
+        """Return the weights and the bias of one convolution that does the norm's work too."""
+        norm = self.norm
+        assert norm.running_mean is not None and norm.running_var is not None
+        gains = norm.weight * (norm.running_var + norm.eps).rsqrt()
+        return self.conv.weight * gains.view(-1, 1, 1, 1), norm.bias - norm.running_mean * gains
 
 
 class Head(nn.Conv2d):

@@ -52,6 +52,9 @@ def fit(
     batches = source.batches(replace(schedule, batch=schedule.batch // team.size), state.step, device)
     network.load_state_dict(state.weights)
     network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    for part in network.modules():
+        if schedule.frozen_norms and isinstance(part, nn.BatchNorm2d):
+            part.eval()
     shared = team.sharing(network, device)
     half = in_float and task.half_precision  # half precision would blur the integers of a quantised network
     wants_graph = device.type == "cuda" and in_float and team.size == 1

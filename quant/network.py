@@ -14,7 +14,6 @@ from brevitas.inject.enum import ScalingImplType
 from brevitas.nn import QuantConv2d, QuantReLU
 from brevitas.quant import Int8WeightPerChannelFloat, Int8WeightPerTensorFloat
 from torch import Tensor, fx, nn
-from torch.nn.utils import fuse_conv_bn_weights
 
 from ..host.errors import SkySieveError
 from ..models.blocks import (
@@ -137,7 +136,8 @@ def quantised_form(network: nn.Module, weights: Weights, purpose: Purpose) -> fx
         if isinstance(part, Layer):
             number = next(layer_numbers)
             coarse = weights.powers_of_two and number >= weights.fine_layers
-            sums = call(f"conv{number}", _folded(part, input_step, coarse), *inputs)
+            bits = WEIGHT_BITS if number else weights.first_bits
+            sums = call(f"conv{number}", _folded(part, input_step, bits, coarse), *inputs)
             activation = QuantReLU(
                 bit_width=ACTIVATION_BITS,
                 scaling_impl_type=ScalingImplType.CONST,
@@ -176,15 +176,10 @@ def heads(network: fx.GraphModule) -> list[tuple[fx.Node, IntegerConv]]:
     return [(node, modules[node]) for node in network.graph.output_node().all_input_nodes]
 
 
-def _folded(layer: Layer, input_step: float, powers_of_two: bool) -> IntegerConv:
-    norm = layer.norm
-    assert norm.running_mean is not None and norm.running_var is not None
-    weight, bias = fuse_conv_bn_weights(
-        layer.conv.weight, None, norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias
-    )
-    return IntegerConv(
-        layer.conv, weight * input_step / ACTIVATION_STEP, bias / ACTIVATION_STEP, powers_of_two=powers_of_two
-    )
+def _folded(layer: Layer, input_step: float, bits: int, powers_of_two: bool) -> IntegerConv:
+    weight, bias = layer.folded()
+    weight, bias = weight * input_step / ACTIVATION_STEP, bias / ACTIVATION_STEP
+    return IntegerConv(layer.conv, weight, bias, bits=bits, powers_of_two=powers_of_two)
 
 
 def _best_multipliers(weight: Tensor, limit: int, powers_of_two: bool) -> Tensor:

@@ -30,7 +30,7 @@ from .pool import Pool
 
 _POOLING = STRIDE // BLOCK
 #: Each head's weight on position, and its usual heat, which divides its loss.
-_POINT_WEIGHTS, _STREAK_WEIGHTS = (0.2, 0.005), (0.6, 0.04)
+_POINT_WEIGHTS, _STREAK_WEIGHTS = (0.2, 0.0035), (0.6, 0.04)
 #: A cell with no target is a false alarm if its logit is over this. A scene gives its worst few.
 _ALARM_LOGIT, _MOST_ALARMS = -0.5, 12
 _FIRST_ROUND_SEED = 1 << 16
@@ -86,7 +86,7 @@ class Task(BaseTask):
         return replace(
             recipe,
             data=replace(recipe.data, first_round=0),
-            train=replace(recipe.train, steps=steps, optimizer="adamw"),
+            train=replace(recipe.train, steps=steps, optimizer="adamw", frozen_norms=False),
             weights=Weights(),
             seed=recipe.seed + _FIRST_ROUND_SEED,
         )

@@ -22,7 +22,7 @@ BLOCK, STRIDE = 2, 8
 _TRAINING = 0x7A13  # the first word of a seed keeps these scenes apart from all others
 #: A labelled trail's light may stop this share of its length, and at most so many pixels, short of an end.
 _LOOSE_SHARE, _LOOSEST = 0.15, 24.0
-_EARLIER_FRAMES = (1, 2, 3, 4, 7)
+_EARLIER_FRAMES = (2, 4, 7, 7)
 
 
 class Example(NamedTuple):
@@ -38,7 +38,7 @@ class Example(NamedTuple):
 class Shares:
     """The shares of the simulated scenes from real cameras. The rest are of the `paper` mix.
 
-    The `referenced` scenes have a reference plane, and point stars more often than not.
+    The `referenced` scenes have a reference plane, and point stars.
     """
 
     trailed: float
@@ -74,7 +74,7 @@ class SkyExamples:
         kind = np.searchsorted(np.cumsum([shares.trailed, shares.sidereal, shares.referenced]), rng.random())
         if kind == 2:
             frames_before = int(rng.choice(_EARLIER_FRAMES))
-            return camera_exposure(rng, shape, trailed=rng.random() < 0.1, earlier_frames=frames_before)
+            return camera_exposure(rng, shape, trailed=False, earlier_frames=frames_before)
         return camera_exposure(rng, shape, trailed=kind == 0) if kind < 2 else paper_exposure(rng, shape)
 
 

@@ -1,8 +1,11 @@
 """What cameras and their users do to a frame before it is saved."""
 
 import io
+from collections.abc import Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 
+import av
 import numpy as np
 from PIL import Image
 from scipy.ndimage import gaussian_filter
@@ -54,3 +57,19 @@ class Processing:
         file = io.BytesIO()
         Image.fromarray(picture).save(file, "JPEG", quality=self.quality)
         return np.asarray(Image.open(file), np.uint16)
+
+
+def as_video(frames: Sequence[Pixels], rng: np.random.Generator) -> list[Pixels]:
+    """Return 8-bit frames after a lossy video codec, which freezes some noise and makes blocks of the rest."""
+    name = str(rng.choice(["mpeg4", "libx264"]))
+    encoder = av.CodecContext.create(name, "w")
+    assert isinstance(encoder, av.VideoCodecContext)
+    (encoder.height, encoder.width), encoder.pix_fmt, encoder.thread_count = frames[0].shape, "yuv420p", 1
+    encoder.time_base, step = Fraction(1, 25), str(rng.integers(2, 6) if name == "mpeg4" else rng.integers(18, 31))
+    encoder.options = {"qmin": step, "qmax": step} if name == "mpeg4" else {"qp": step, "preset": "superfast"}
+    pictures = (av.VideoFrame.from_ndarray(frame.astype(np.uint8), "gray") for frame in frames)
+    packets = [packet for picture in (*pictures, None) for packet in encoder.encode(picture)]
+    decoder = av.CodecContext.create("mpeg4" if name == "mpeg4" else "h264", "r")
+    assert isinstance(decoder, av.VideoCodecContext)
+    decoded = (picture for packet in (*packets, None) for picture in decoder.decode(packet))
+    return [picture.to_ndarray(format="gray").astype(np.uint16) for picture in decoded]

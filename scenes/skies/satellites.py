@@ -55,6 +55,19 @@ def add_short_streaks(
     return Targets(_rows(rows[lengths < boundary + _EITHER, :4], UNTAUGHT_SNR), _rows(rows, 0, 0))
 
 
+def add_streaks_along(
+    light: Image, rng: np.random.Generator, count: int, noise: Image, lens: Lens, stars: complex
+) -> Targets:
+    """Add streaks that run about as the stars' long trails do, and that only their shortness tells apart.
+
+    `stars` is the step from one end of a star's trail to the other.
+    """
+    lengths = log_uniform(rng, _streak_length(lens) + _EITHER, min(abs(stars) / 3, 64), count)
+    snrs = log_uniform(rng, 3, 300, count) * _faintest(lengths, lens)
+    angles = rng.normal(np.angle(stars), 0.3, count)
+    return Targets(streaks=_rows(_add_straight(light, rng, lengths, snrs, noise, lens, angles), 0, 0))
+
+
 def add_trails(light: Image, rng: np.random.Generator, count: int, noise: Image, lens: Lens) -> Targets:
     """Add longer streaks, up to the whole frame, with all the variety of real ones."""
     shape = (light.shape[0], light.shape[1])
@@ -86,10 +99,17 @@ def _faintest(lengths: Floats, lens: Lens) -> Floats:
 
 
 def _add_straight(
-    light: Image, rng: np.random.Generator, lengths: Floats, snrs: Floats, noise: Image, lens: Lens
+    light: Image,
+    rng: np.random.Generator,
+    lengths: Floats,
+    snrs: Floats,
+    noise: Image,
+    lens: Lens,
+    angles: Floats | None = None,
 ) -> Floats:
-    """Draw plain objects anywhere and at any angle, and return their ends and peak SNRs."""
-    ends = segments(rng, (light.shape[0], light.shape[1]), lengths, rng.uniform(0, np.pi, len(lengths)))
+    """Draw plain objects anywhere, by default at any angle, and return their ends and peak SNRs."""
+    angles = rng.uniform(0, np.pi, len(lengths)) if angles is None else angles
+    ends = segments(rng, (light.shape[0], light.shape[1]), lengths, angles)
     local = _noise_at(noise, ends)
     lens.draw(
         light, from_columns(ends), lens.fluxes(snrs * local, lengths)[:, None], local.max(initial=1) / 2
@@ -141,8 +161,11 @@ def _light_curve(rng: np.random.Generator, along: Floats) -> Floats:
     """Return a trail's brightness at these distances along it, as a share of its peak."""
     length, kind = along[-1], rng.random()
     curve = np.exp(rng.normal(0, rng.uniform(0, 0.2) * (rng.random() < 0.3), len(along)))
-    if length < 40 or kind > 0.36:
+    if length < 40 or kind > 0.44:
         return curve
+    if kind > 0.36:  # an aircraft's strobe draws a row of beads, often on a steady line
+        beads = (along / rng.uniform(3, 16) + rng.random()) % 1 < rng.uniform(0.25, 0.6)
+        return np.asarray(curve * np.maximum(beads, rng.uniform(-0.2, 0.5)))
     if kind > 0.3:  # it flares, or enters the Earth's shadow
         return np.asarray(curve * np.exp(-(((along / length - rng.random()) / rng.uniform(0.3, 0.8)) ** 2)))
     phase = along / log_uniform(rng, 7, min(length / 3, 200)) + rng.random()

@@ -14,12 +14,13 @@ from . import scenery
 from .blemishes import add_cosmic_rays, add_hot_clusters, add_readout_tails
 from .exposure import UNTAUGHT_SNR, Exposure, Image, Pixels, Targets
 from .lenses import random_lens
-from .processing import Processing
-from .satellites import add_points, add_short_streaks, add_trails, short_streak_count
+from .processing import Processing, as_video
+from .satellites import add_points, add_short_streaks, add_streaks_along, add_trails, short_streak_count
 from .stars import Stars, point_stars, trailed_stars
 
-#: Processing takes away much of what is fainter than this peak SNR.
-_FAINTEST_PROCESSED = 3.5
+#: Processing takes away much of what is fainter than the first peak SNR, and a video codec the second.
+_FAINTEST_PROCESSED, _FAINTEST_IN_VIDEO = 3.2, 6.0
+_LONG_STAR_TRAIL = 60  # pixels
 
 
 def paper_exposure(rng: np.random.Generator, shape: tuple[int, int]) -> Exposure:
@@ -44,7 +45,8 @@ def camera_exposure(
     rng: np.random.Generator, shape: tuple[int, int], *, trailed: bool, earlier_frames: int = 0
 ) -> Exposure:
     """Draw a real camera's frame, and so many earlier frames of the same sky."""
-    camera = _Camera(rng, shape, trailed)
+    is_video = earlier_frames > 0 and rng.random() < 0.3
+    camera = _Camera(rng, shape, trailed, is_video=is_video)
     teach_points, stars = trailed or earlier_frames > 0, camera.stars
     # A satellite is nearer than the stars and moves, so its image may differ from theirs.
     lens = camera.lens if rng.random() < 0.65 else camera.lens.widened(log_uniform(rng, 0.7, 1.3))
@@ -53,28 +55,37 @@ def camera_exposure(
     short = short_streak_count(rng, shape, 50 if trailed else 90)
     like_stars = 0 if teach_points else 1.6 * stars.length + 2
     targets += add_short_streaks(satellites, rng, short, noise, lens, shortest=like_stars)
+    if abs(trail := complex(np.diff(stars.paths[0, [0, -1]])[0])) > _LONG_STAR_TRAIL:
+        targets += add_streaks_along(satellites, rng, short_streak_count(rng, shape, 25), noise, lens, trail)
     if teach_points:
         count = per_tile(rng, log_uniform(rng, 80, 600), shape)
-        faintest = _FAINTEST_PROCESSED if camera.processing else 2
+        faintest = _FAINTEST_IN_VIDEO if is_video else _FAINTEST_PROCESSED if camera.processing else 2
         targets += add_points(satellites, rng, count, noise, lens, faintest=faintest)
 
-    step = log_uniform(rng, 2.5, 25) * np.exp(2j * np.pi * rng.random())
-    earlier = tuple(
-        camera.expose(np.roll(satellites, (round(age * step.imag), round(age * step.real)), (0, 1)))
-        for age in range(earlier_frames, 0, -1)
-    )
-    pixels = camera.expose(satellites)
+    step = log_uniform(rng, 1.5, 20) * np.exp(2j * np.pi * rng.random())
+    # A running mean keeps the satellites' ghosts, and lags behind drifting stars. A stack does neither.
+    is_running = is_video or rng.random() < 0.25
+    drift = is_running * rng.exponential(0.1) * np.exp(2j * np.pi * rng.random())
+    frames = []
+    for age in range(earlier_frames, -1, -1):
+        moved = np.roll(satellites, (round(age * step.imag), round(age * step.real)), (0, 1))
+        frames.append(camera.expose(moved * (is_running or not age), age * drift))
+    *earlier, pixels = as_video(frames, rng) if is_video else frames
     seen = Targets(*(camera.as_seen(rows, pixels) for rows in (targets.points, targets.streaks)))
-    return Exposure(pixels, seen, teach_points, earlier)
+    return Exposure(pixels, seen, teach_points, tuple(earlier))
 
 
 class _Camera:
     """One camera under one sky. Each of its exposures has its own seeing, pointing, noise and cosmic rays."""
 
-    def __init__(self, rng: np.random.Generator, shape: tuple[int, int], trailed: bool) -> None:
+    def __init__(
+        self, rng: np.random.Generator, shape: tuple[int, int], trailed: bool, *, is_video: bool
+    ) -> None:
         self._rng, level = rng, log_uniform(rng, 20, 2e4)
         self._sensor = camera_sensor(rng, shape, level)
-        self.processing = Processing.draw(rng) if rng.random() < 0.35 else None
+        self.processing = Processing.draw(rng) if is_video or rng.random() < 0.38 else None
+        if self.processing and is_video:
+            self.processing = replace(self.processing, noise=log_uniform(rng, 1, 5), quality=0, denoising=0)
         if self.processing:  # it makes 8 bits of its own
             gain = float(np.sqrt(level)) / 8
             self._sensor = replace(
@@ -86,13 +97,13 @@ class _Camera:
         self._restlessness = log_uniform(rng, 0.2, 1)
         self._rays = per_tile(rng, log_uniform(rng, 3, 60), shape) if rng.random() < 0.2 else 0
         self._tail_seed = int(rng.integers(2**32)) if rng.random() < 0.08 else None
-        self._mottling = rng.uniform(0.8, 2.5) if rng.random() < 0.05 else 0
+        self._mottling = rng.uniform(0.8, 2.5) if rng.random() < 0.1 and not is_video else 0
 
         sky, self._clear = camera_sky(rng, shape, level, noise), np.ones(shape, np.float32)
         if not trailed:
             galaxies, bright = (per_tile(rng, log_uniform(rng, 0.7, most), shape) for most in (30, 7))
             add_galaxies(sky, rng, galaxies, noise, self.lens.psf, radii=(1, 20), bulges=0.6)
-            edge_on = per_tile(rng, rng.exponential(2.5), shape)
+            edge_on = per_tile(rng, rng.exponential(4), shape)
             add_galaxies(
                 sky, rng, edge_on, noise, self.lens.psf, radii=(5, 30), ratios=(0.09, 0.25), bulges=0.3
             )
@@ -114,9 +125,12 @@ class _Camera:
             add_hot_clusters(sky, rng, per_tile(rng, log_uniform(rng, 5, 100), shape), noise)
         self._sky = sky
         if self._mottling:
-            self.noise *= 3
+            self.noise *= log_uniform(rng, 3, 10)
+            if self.processing:
+                self.processing = replace(self.processing, denoising=0)
 
-    def expose(self, satellites: Image) -> Pixels:
+    def expose(self, satellites: Image, shift: complex) -> Pixels:
+        """Return a frame, with the stars moved by `shift` pixels."""
         rng, stars, change = self._rng, self.stars, self._restlessness
         light, lens = satellites.copy(), self.lens.widened(np.exp(rng.normal(0, 0.1 * change)))
         twinkling = np.exp(rng.normal(rng.normal(0, 0.15 * change), 0.15 * change, len(stars.snrs)))
@@ -124,7 +138,8 @@ class _Camera:
         flicker = np.exp(
             rng.choice([0, 0.05, 0.1, 0.25]) * np.convolve(rng.normal(0, 1, 999), np.hanning(7) / 1.5)
         )
-        lens.draw(light, stars.paths + complex(*rng.normal(0, 0.4 * change, 2)), fluxes, self.noise, flicker)
+        paths = stars.paths + shift + complex(*rng.normal(0, 0.4 * change, 2))
+        lens.draw(light, paths, fluxes, self.noise, flicker)
         light = light * self._clear + self._sky
         if self._mottling:  # the noise of a stack of resampled or denoised frames is smooth
             mottles = gaussian_filter(rng.standard_normal(light.shape, np.float32), self._mottling)

@@ -31,8 +31,10 @@ def point_stars(rng: np.random.Generator, shape: tuple[int, int]) -> Stars:
         radii = log_uniform(rng, 8, 80) * rng.exponential(1, members)
         places = np.append(places, places[0] + radii * _directions(rng, members))
     snrs = ((1 - rng.random(len(places))) ** -rng.uniform(0.8, 1.8) * log_uniform(rng, 0.8, 4)).clip(max=1e5)
-    pairs = rng.integers(len(places), size=min(len(places) // 8, 15))
-    companions = places[pairs] + rng.uniform(2, 12, len(pairs)) * _directions(rng, len(pairs))
+    pairs = rng.integers(len(places), size=min(len(places) // 4, 40))
+    # Bright pairs are those that pass for short streaks.
+    snrs[pairs[::3]] = np.maximum(snrs[pairs[::3]], log_uniform(rng, 10, 300, len(pairs[::3])))
+    companions = places[pairs] + rng.uniform(2, 11, len(pairs)) * _directions(rng, len(pairs))
     places = np.append(places, companions)
     snrs = np.append(snrs, snrs[pairs] * log_uniform(rng, 0.15, 1.2, len(pairs)))
     length = rng.uniform(0.5, SHORTEST_TRAIL - 1) if rng.random() < 0.25 else 0.01
@@ -41,7 +43,7 @@ def point_stars(rng: np.random.Generator, shape: tuple[int, int]) -> Stars:
 
 
 def trailed_stars(rng: np.random.Generator, shape: tuple[int, int]) -> Stars:
-    length = log_uniform(rng, SHORTEST_TRAIL, 45) if rng.random() < 0.72 else log_uniform(rng, 45, 350)
+    length = log_uniform(rng, SHORTEST_TRAIL, 45) if rng.random() < 0.66 else log_uniform(rng, 45, 350)
     span = (shape[0] + int(length), shape[1] + int(length))
     count = per_tile(rng, max(log_uniform(rng, 100, 5000) * min(1.5, 20 / length), 45), span) + 1
     places = _scattered(rng, shape, count, length / 2)
