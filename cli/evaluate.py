@@ -19,6 +19,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_options(parser)
     add_stars_option(parser)
     parser.add_argument("--scale", type=float, help="resample images by this (default: the model's own)")
+    parser.add_argument(
+        "--link",
+        action=argparse.BooleanOptionalAction,
+        help="link the frames, and score the tracks (default: if each target has an id)",
+    )
     add_device_option(parser)
 
 
@@ -26,7 +31,13 @@ def run(options: argparse.Namespace) -> int:
     from ..scenes.evaluation import evaluate
 
     config = Config(
-        options.model, options.engine, options.threshold, options.scale, options.device, stars=options.stars
+        options.model,
+        options.engine,
+        options.threshold,
+        options.scale,
+        options.device,
+        options.stars,
+        link=options.link,
     )
     print(json.dumps(evaluate(options.path, config), indent=2))
     return 0

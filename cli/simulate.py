@@ -1,20 +1,23 @@
 """Write simulated frames as FITS, with a truth.json, or add simulated targets to your own."""
 
 import argparse
+from collections.abc import Iterator
 from pathlib import Path
 
 from ..host.errors import SkySieveError
 
 _WHOLE_SCENE = ("mix", "width", "height")
+_VIDEO_FRAMES, _SLOW_FRAMES = 100, 8
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--out", type=Path, required=True, metavar="DIR")
-    add("--count", type=int, help="frames to write (default: 1, or all of --into)")
+    add("--count", type=int, help="frames to write (default: 1, all of --into, or a short sequence)")
     add("--seed", type=int, default=0, help="default: 0")
     add("--task", default="points", help="points (default) or streaks")
     add("--mix", help="paper (default); camera or sidereal for real cameras")
+    add("--sequence", metavar="CAMERA", help="video or sidereal: satellites that move among point stars")
     add("--width", type=int, help="default: 512")
     add("--height", type=int, help="default: 512")
     add("--into", type=Path, metavar="PATH", help="add targets to these frames, and simulate nothing else")
@@ -29,12 +32,23 @@ def run(options: argparse.Namespace) -> int:
 
     from ..scenes.injection import injected_scenes
     from ..scenes.labelled import write_set
-    from ..scenes.simulator import simulate
+    from ..scenes.movers import simulate_movers
+    from ..scenes.simulator import Scene, simulate
 
     if options.seed < 0 or (options.count is not None and options.count < 1):
         raise SkySieveError("--count must be 1 or more, and --seed 0 or more")
     given = {name: getattr(options, name) for name in _WHOLE_SCENE if getattr(options, name) is not None}
-    if options.into:
+    count = options.count
+    if options.sequence:
+        if options.into or options.mix or options.fwhm is not None or options.task != "points":
+            raise SkySieveError(
+                "--sequence draws its own sky, so it takes no --into, --mix, --task or --fwhm"
+            )
+        count = count or (_VIDEO_FRAMES if options.sequence == "video" else _SLOW_FRAMES)
+        scenes: Iterator[Scene] = simulate_movers(
+            options.seed, frames=count, camera=options.sequence, **given
+        )
+    elif options.into:
         if given:
             raise SkySieveError(f"--into takes its frames as they are, so it takes no --{next(iter(given))}")
         if options.out.resolve() in (
@@ -47,9 +61,7 @@ def run(options: argparse.Namespace) -> int:
         raise SkySieveError("--fwhm goes with --into")
     else:
         scenes = (simulate((options.seed, i), task=options.task, **given) for i in range(options.count or 1))
-    shown = tqdm(
-        islice(scenes, options.count), total=options.count, unit=" frames", disable=None, leave=False
-    )
+    shown = tqdm(islice(scenes, count), total=count, unit=" frames", disable=None, leave=False)
     write_set(options.out, shown, overwrite=options.overwrite)
     print(options.out)
     return 0

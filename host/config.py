@@ -36,12 +36,14 @@ class Config:
         How the stars look. By default that is judged from each frame.
     dark : array, str or Path, optional
         A dark frame or its file. Its hot pixels are replaced in every frame.
-    link : bool
-        Whether to join each camera's detections into tracks.
+    link : bool, optional
+        Whether to join each camera's detections into tracks. By default that is done for video files only.
     flagged : bool
         Whether to list what is flagged as no satellite too.
     clock : Clock
         What is known of the camera's clock and shutter, beyond the header.
+    ignore : array, str or Path, optional
+        A mask of the frames' size, or its file. Nothing is listed where it is bright.
     """
 
     model: str | Path | Bundle | None = None
@@ -51,9 +53,10 @@ class Config:
     device: str | None = None
     stars: TrackingMode | str | None = None
     dark: ArrayLike | Path | None = None
-    link: bool = False
+    link: bool | None = None
     flagged: bool = False
     clock: Clock = field(default_factory=Clock)
+    ignore: ArrayLike | Path | None = None
 
     def __post_init__(self) -> None:
         if self.threshold is not None and not 0 <= self.threshold <= 1:
@@ -71,8 +74,13 @@ class Config:
         return replace(
             self,
             model=Path(str(self.model)).absolute() if is_file else self.model,
-            dark=Path(self.dark).absolute() if isinstance(self.dark, str | Path) else self.dark,
+            dark=_full_path(self.dark),
+            ignore=_full_path(self.ignore),
         )
+
+
+def _full_path(image: ArrayLike | Path | None) -> ArrayLike | Path | None:
+    return Path(image).absolute() if isinstance(image, str | Path) else image
 
 
 @dataclass(frozen=True)
@@ -80,7 +88,7 @@ class Outputs:
     """Where the rows and previews go. With no `table`, CSV goes to standard output.
 
     `participants` override those of the header. `time_error`, in seconds, and `position_error`, in
-    arcseconds, are for IOD.
+    arcseconds, are for IOD. `tracks` is a CSV file for a summary of each track.
     """
 
     table: Path | None = None
@@ -89,6 +97,7 @@ class Outputs:
     participants: Participants = field(default_factory=Participants)
     time_error: float | None = None
     position_error: float | None = None
+    tracks: Path | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

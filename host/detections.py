@@ -42,7 +42,7 @@ class TrackingMode(Word):
 
 
 class Flag(Word):
-    """A reason why a detection is not taken for a satellite. docs/formats.md describes each."""
+    """A reason why a detection is taken for no satellite, or FORCED. docs/stars.md describes each."""
 
     STAR = "star"
     SPIKE = "spike"
@@ -51,6 +51,8 @@ class Flag(Word):
     HOT_PIXEL = "hot-pixel"
     STATIONARY = "stationary"
     UNCONFIRMED = "unconfirmed"
+    IGNORED = "ignored"
+    FORCED = "forced"
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,7 +83,7 @@ class Detection:
     track : int or None
         The number of its track, if frames are linked.
     flags : tuple of Flag
-        Why it is taken for no satellite, if it is.
+        Why it is taken for no satellite, if it is. The flag "forced" says instead that its track gave its place.
     """
 
     kind: Kind | str
@@ -101,6 +103,10 @@ class Detection:
     confident: bool = True
     track: int | None = None
     flags: tuple[Flag, ...] = ()
+
+    @property
+    def is_rejected(self) -> bool:
+        return any(flag != Flag.FORCED for flag in self.flags)
 
 
 class Detections(list[Detection]):

@@ -65,9 +65,10 @@ class Detector:
         """Yield what `detect` returns for each image, in order.
 
         It reads ahead, which the FPGA needs for its full rate. With `link`, the images are one camera's
-        frames at even steps.
+        frames at even steps; for video, give their rate as `clock=Clock(frame_rate=25)`.
         """
-        return (record.listed() for record in self._pipeline.run(map(Frame.from_array, images)))
+        frames = (Frame.from_array(image, index) for index, image in enumerate(images))
+        return (record.listed() for record in self._pipeline.run(frames))
 
     def frame_maker(self, shape: tuple[int, int]) -> Callable[[], NDArray[np.uint16]]:
         """Return a function, for any thread, that gives an empty frame to fill and then to detect in.

@@ -9,7 +9,7 @@ from .detections import Finds
 from .errors import OnError, SkySieveError, raise_error
 from .io import Frame
 from .record import Record
-from .stages.calibrate import calibrate, open_dark
+from .stages.calibrate import calibrate, open_dark, open_mask
 from .stages.flag import flag
 from .stages.infer import estimate_mode, infer
 from .stages.link import Link
@@ -17,6 +17,7 @@ from .stages.locate import follow_stars, locate
 from .stages.measure import measure
 from .stages.models import open_models
 from .stages.read import read
+from .stages.reference import Reference
 
 #: A stage takes each record once and yields it once. It may hold a few back meanwhile.
 Stage = Callable[[Iterator[Record]], Iterator[Record]]
@@ -26,7 +27,7 @@ class Pipeline:
     """The stages that turn frames into finished records, with the models that `config` asks for.
 
     It holds the models open until it is closed. The error of a frame that cannot be searched goes to
-    `on_error`. Records keep their pixels only with `keep_pixels`. Tracks are numbered from `first_track`.
+    `on_error`. Records keep their pixels only with `keep_pixels`.
     """
 
     def __init__(
@@ -35,19 +36,21 @@ class Pipeline:
         *,
         on_error: OnError = raise_error,
         keep_pixels: bool = False,
-        first_track: int = 1,
     ) -> None:
         self.config, self.on_error = config, on_error
-        dark = open_dark(config.dark)
+        dark, hidden = open_dark(config.dark), open_mask(config.ignore)
         self.models = models = open_models(config)
-        if dark and Finds.BOXES in models.finds:
+        if (dark or hidden is not None) and Finds.BOXES in models.finds:
             self.close()
-            raise SkySieveError(f"a dark frame is for the sky, and {models.name} finds boxes")
-        self.link = Link(first_track, keep_pixels=keep_pixels)
+            what = "a dark frame" if dark else "a mask"
+            raise SkySieveError(f"{what} is for the sky, and {models.name} finds boxes")
+        self._reference = Reference(models.referenced)
+        self.link = Link(keep_pixels=keep_pixels)
         self._locate = partial(locate, config=config, keep_pixels=keep_pixels)
         self.stages: list[Stage]
         if Finds.BOXES in models.finds:
             self.stages = [partial(infer, models=models)]
+            self._after_reference = len(self.stages)
         else:
             watch = None
             if not config.stars and (config.model is None or Finds.POINTS in models.finds):
@@ -55,30 +58,36 @@ class Pipeline:
                     expects_points=config.model is not None, every_frame=models.engine != "fpga"
                 )
             self.stages = [
-                partial(calibrate, dark=dark, on_error=lambda error: self.on_error(error)),
+                partial(calibrate, dark=dark, hidden=hidden, on_error=lambda error: self.on_error(error)),
                 follow_stars(config.clock),
                 partial(estimate_mode, watch=watch, given=config.tracking_mode, models=models),
+                self._reference,
+            ]
+            self._after_reference = len(self.stages)
+            self.stages += [
                 partial(infer, models=models),
                 measure,
                 partial(flag, watch=watch, models=models),
-                *[self.link] * config.link,
+                self.link,
             ]
         self.stages.append(self._locate)
 
     def read(self, frames: Iterable[Frame]) -> Iterator[Record]:
         """Yield a new record for each frame. This is the first stage, and any thread may run it."""
-        return read(frames, self.config.clock)
+        return read(frames, self.config.clock, link=self.config.link)
 
     def process(self, records: Iterable[Record]) -> Iterator[Record]:
         """Pass records through the other stages, and yield those that are finished.
 
         Linking may hold some back.
         """
-        return reduce(lambda flow, stage: stage(flow), self.stages, iter(records))
+        return _through(self.stages, records)
 
     def finish(self, *, only_silent: bool = False) -> Iterator[Record]:
         """Yield the records that wait for later frames to link with: all, or those of stopped cameras."""
-        return self._locate(self.link.release(only_silent=only_silent))
+        later = self.stages[self._after_reference :]
+        yield from _through(later, self._reference.release(only_silent=only_silent))
+        yield from self._locate(self.link.release(only_silent=only_silent))
 
     def run(self, frames: Iterable[Frame]) -> Iterator[Record]:
         """Yield a finished record for each frame."""
@@ -87,3 +96,7 @@ class Pipeline:
 
     def close(self) -> None:
         self.models.close()
+
+
+def _through(stages: list[Stage], records: Iterable[Record]) -> Iterator[Record]:
+    return reduce(lambda flow, stage: stage(flow), stages, iter(records))

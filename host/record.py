@@ -1,6 +1,9 @@
 """The record of one frame, which passes down the pipeline's stages and is then written."""
 
+import time
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -8,16 +11,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .astrometry.mode_watch import ModeEstimate
+from .astrometry.poses import Registration
 from .astrometry.wcs import FrameWcs
 from .detections import Detection, Detections, Finds
+from .imaging.geometry import Mask
+from .inference.reference.sky_memory import Plane
 from .io import Frame
 from .io.headers.header import Header
 from .io.headers.participants import Participants
 from .io.headers.timing import Timing
+from .tracking.sequences import Move
 
 #: RA and Dec in ICRS, in degrees.
 Place = tuple[float, float]
 NO_PIXELS: NDArray[Any] = np.empty((0, 0), np.uint16)
+_serials = count()
 
 
 @dataclass(frozen=True)
@@ -45,23 +53,43 @@ class Record:
     #: With no WCS, `no_wcs` says why.
     wcs: FrameWcs | None = None
     no_wcs: str = ""
+    #: The frame's place in the order of reading, and the monotonic clock's time then.
+    serial: int = field(default_factory=lambda: next(_serials))
+    read_at: float = field(default_factory=time.monotonic)
+    #: Whether this frame is linked with others.
+    linked: bool = False
     #: Whether this frame ends its sequence, so that no later frame is linked with those so far.
     ends_sequence: bool = False
     #: What a ledger keeps to recognise the frame in a later run.
     mark: tuple[int, ...] = ()
+    #: Whether an earlier run wrote this frame, which is searched again only so that its tracks go on.
+    replayed: bool = False
 
     #: The calibrated frame in its own units, and as the models take it.
     grey: NDArray[Any] = field(default_factory=lambda: NO_PIXELS)
     pixels: NDArray[Any] = field(default_factory=lambda: NO_PIXELS)
+    #: The pixels that the user asked to ignore.
+    hidden: Mask | None = None
     mode_estimate: ModeEstimate | None = None
+    #: The side of the squares in which the frame is binned for the model.
+    binning: int = 1
+    #: How the mount moved since the frame before, by the headers.
+    move: Move = Move.STEADY
+    #: Among point stars, where the frame lies among them.
+    registration: Registration | None = None
+    #: Returns the plane to search such a frame against, and whether to update it. It is called once.
+    reference: Callable[[], tuple[Plane, bool]] | None = None
     #: The default threshold, at this frame's size, of each head that searched it.
     thresholds: dict[Finds, float] = field(default_factory=dict)
     #: All the detections, flagged ones too, with the notes for the user and the tracking mode.
     detections: Detections = field(default_factory=Detections)
     #: The kinds of satellite that could not be searched for, each with the reason.
     unsearched: tuple[str, ...] = ()
-    #: The rows to write.
+    #: In video, the fitted position of each track that this frame stands for in TDM and IOD.
+    normal_points: dict[int, complex] | None = None
+    #: The rows to write, and those of them that may be sent to others, at their fitted positions.
     rows: list[Row] = field(default_factory=list)
+    observed: list[Row] = field(default_factory=list)
     wcs_source: str = ""
     preview: bytes | None = None
 
@@ -77,6 +105,16 @@ class Record:
     def listed(self) -> Detections:
         """Return the detections that are to be written."""
         return self.detections.with_only(row.found for row in self.rows)
+
+    def renumber(self, numbers: Mapping[int, int]) -> None:
+        """Give the rows' tracks these new numbers."""
+        for rows in (self.rows, self.observed):
+            rows[:] = [
+                replace(row, found=replace(row.found, track=numbers[track]))
+                if (track := row.found.track)
+                else row
+                for row in rows
+            ]
 
     def drop_pixels(self) -> None:
         """Let go of the pixels and the header's cards, once no stage needs them."""

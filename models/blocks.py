@@ -45,7 +45,7 @@ class Layer(nn.Sequential):
 
     def forward(self, x: Tensor) -> Tensor:
         if self.norm.training:
-            return super().forward(x)  # type: ignore[no-any-return]
+            return super().forward(x)
         # A fixed norm is folded into the weights, which spares a pass over the features.
         conv = self.conv
         return self.act(functional.conv2d(x, *self.folded(), padding=conv.padding, dilation=conv.dilation))

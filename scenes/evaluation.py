@@ -24,6 +24,7 @@ from .overhead.labels import class_key
 from .overhead.scoring import match_boxes
 from .overhead.sets import read_box_set, read_rgb
 from .scoring import Matches, match
+from .track_scoring import score_tracks
 from .trail_scoring import score_trails
 
 #: This threshold is low enough to draw the whole precision-recall curve.
@@ -53,26 +54,30 @@ def evaluate(path: Path, config: Config) -> dict[str, Any]:
     """Return the figures of the pipeline's rows on the labelled set at `path`, ready to print as JSON.
 
     AP is that of the rows at a threshold of 0.02, or at a lower one if that is given. The figures
-    "at threshold" are those of the rows that `config` gives as it is.
+    "at threshold" are those of the rows that `config` gives as it is. A set whose targets have identities
+    is linked, and then all figures are of the rows that linking lists.
     """
-    deep = replace(
-        config,
-        threshold=DEEP_THRESHOLD if config.threshold is None else min(config.threshold, DEEP_THRESHOLD),
-    )
     with closing(Pipeline(config)) as pipeline:
         models, finder = pipeline.models, pipeline.models.model.finder
         finds = finder.finds if config.model and len(models.finds) == 1 else None
         frames = [] if models.classes else read_set(path)
-        listed = _rows(frames, pipeline)
+        identities = _identities(frames)
+        link = bool(identities) if config.link is None else config.link
+        listed = [] if link else _rows(frames, pipeline)
+    deep = DEEP_THRESHOLD if config.threshold is None else min(config.threshold, DEEP_THRESHOLD)
     # A board has room for one pipeline at a time.
-    with closing(Pipeline(deep)) as pipeline:
+    with closing(
+        Pipeline(replace(config, link=True) if link else replace(config, threshold=deep))
+    ) as pipeline:
         if models.classes:
             figures = _box_figures(path, pipeline, finder.threshold)
         else:
             targets = [frame.targets for frame in frames]
+            ranked = _rows(frames, pipeline)
+            listed = ranked if link else listed
             usual = match_frames(listed, targets, finds)
             figures = {
-                **match_frames(_rows(frames, pipeline), targets, finds).summary(),
+                **match_frames(ranked, targets, finds).summary(),
                 "threshold": finder.threshold,
                 "thresholds": {str(kind): score for kind, score in finder.thresholds.items()},
                 "recall_at_threshold": usual.recall(0),
@@ -80,6 +85,8 @@ def evaluate(path: Path, config: Config) -> dict[str, Any]:
             }
             if any(len(frame.trails) for frame in frames):
                 figures["trails_at_threshold"] = score_trails(listed, [frame.trails for frame in frames])
+            if link and identities:
+                figures["tracks"] = score_tracks(listed, targets, identities)
     return {
         "model": models.name,
         "bundle_hash": finder.bundle.hash if isinstance(finder, BundleFinder) else None,
@@ -89,8 +96,16 @@ def evaluate(path: Path, config: Config) -> dict[str, Any]:
     }
 
 
+def _identities(frames: Sequence[LabelledFrame]) -> list[NDArray[np.intp]]:
+    """Return each frame's identities, or none if the frames are no sequence."""
+    identities = [frame.identities for frame in frames if frame.identities is not None]
+    return identities if len(identities) == len(frames) and any(map(len, identities)) else []
+
+
 def _rows(frames: Sequence[LabelledFrame], pipeline: Pipeline) -> list[Detections]:
-    return [record.listed() for record in pipeline.run(only_frame(frame.path) for frame in frames)]
+    # Linking returns the frames of several cameras in another order.
+    records = sorted(pipeline.run(only_frame(frame.path) for frame in frames), key=lambda each: each.serial)
+    return [record.listed() for record in records]
 
 
 def _box_figures(path: Path, pipeline: Pipeline, threshold: float) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import io
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +14,13 @@ from numpy.typing import NDArray
 from ..host.errors import SkySieveError
 from ..host.files import refuse_existing, write_atomically
 from .scoring import COUNTED_SNR
+from .sequences import Exposure
 from .simulator import Scene
 
 TRUTH_NAMES = ("truth.json", "labels.json")
 _LISTS = ("targets", "points", "streaks")
 _TARGET_KEYS = ("x1", "y1", "x2", "y2", "peak_snr")
+_SEQUENCE_START = datetime(2026, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -25,11 +28,13 @@ class LabelledFrame:
     """A frame's file and its `targets`, with a row of x1, y1, x2, y2 and peak SNR for each.
 
     Those that are labelled as "streaks" are also among `trails`, as x1, y1, x2, y2 and the label's width.
+    If the set is a sequence, `identities` give each target the number of its object.
     """
 
     path: Path
     targets: NDArray[np.float64]
     trails: NDArray[np.float64]
+    identities: NDArray[np.intp] | None = None
 
 
 def write_set(folder: Path, scenes: Iterable[Scene], *, overwrite: bool) -> None:
@@ -41,9 +46,17 @@ def write_set(folder: Path, scenes: Iterable[Scene], *, overwrite: bool) -> None
     for index, scene in enumerate(scenes):
         path, content = folder / f"{index:04}.fits", io.BytesIO()
         refuse_existing(path, overwrite=overwrite)
-        fits.PrimaryHDU(scene.pixels, fits.Header({"ORIGIN": "SkySieve simulator"})).writeto(content)
-        write_atomically(path, content.getvalue())
+        cards = {"ORIGIN": "SkySieve simulator"}
         targets = [dict(zip(_TARGET_KEYS, row, strict=True)) for row in scene.targets.round(3).tolist()]
+        if isinstance(scene, Exposure):
+            cards["DATE-AVG"] = (_SEQUENCE_START + timedelta(seconds=scene.time)).isoformat(
+                timespec="microseconds"
+            )
+            targets = [
+                each | {"id": id_} for each, id_ in zip(targets, scene.identities.tolist(), strict=True)
+            ]
+        fits.PrimaryHDU(scene.pixels, fits.Header(cards)).writeto(content)
+        write_atomically(path, content.getvalue())
         entries.append(json.dumps({"file": path.name, "targets": targets}))
     write_atomically(truth, ("[\n" + ",\n".join(entries) + "\n]\n").encode())
 
@@ -76,7 +89,9 @@ def read_set(path: Path) -> list[LabelledFrame]:
         raise SkySieveError(f"{path}: found no {' or '.join(TRUTH_NAMES)} here or in the folder above")
     try:
         frames = [
-            LabelledFrame(_frames_folder(truth) / entry["file"], _targets(entry), _trails(entry))
+            LabelledFrame(
+                _frames_folder(truth) / entry["file"], _targets(entry), _trails(entry), _identities(entry)
+            )
             for entry in json.loads(truth.read_bytes())
         ]
     except KeyError as error:
@@ -88,6 +103,16 @@ def read_set(path: Path) -> list[LabelledFrame]:
     if not frames:
         raise SkySieveError(f"{truth}: it lists no frame in {path}")
     return frames
+
+
+def _identities(entry: dict[str, Any]) -> NDArray[np.intp] | None:
+    """Return the `id` of each of an entry's targets, in their order, or None if one has none."""
+    labels = [label for key in ("targets", "streaks", "points") for label in entry.get(key, ())]
+    return (
+        np.array([label["id"] for label in labels], np.intp)
+        if all("id" in label for label in labels)
+        else None
+    )
 
 
 def _trails(entry: dict[str, Any]) -> NDArray[np.float64]:

@@ -32,7 +32,9 @@ def linking_gain(seeds: Iterable[int], model: str = "fullres-lite") -> dict[str,
             mix, mount = _MIXES[seed % len(_MIXES)], list(MOUNTS)[seed % len(MOUNTS)]
             frames = list(simulate_sequence(seed, mix=mix, mount=mount))
             targets += [frame.targets for frame in frames]
-            records = (Record(Frame.from_array(frame.pixels), Timing(frame.time)) for frame in frames)
+            records = (
+                Record(Frame.from_array(frame.pixels), Timing(frame.time), linked=True) for frame in frames
+            )
             for record in [*pipeline.process(records), *pipeline.finish()]:
                 linked.append(record.listed())
             single += alone.detect_many(frame.pixels for frame in frames)

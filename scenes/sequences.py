@@ -25,7 +25,7 @@ _STREAK_LENGTHS = (15.0, 35.0)
 class Exposure(Scene):
     """One frame of a simulated sequence.
 
-    `identities` number the targets in view. `time` is in exposures, and `pointing` is the mount's error in
+    `identities` number the targets in view. `time` is from any origin, and `pointing` is the mount's error in
     pixels.
     """
 
@@ -48,7 +48,7 @@ def simulate_sequence(
 ) -> Iterator[Exposure]:
     """Yield frames at uneven steps, with stars that drift as they trail, and hot pixels that stay in place.
 
-    Each target has a steady velocity and a peak SNR from `snrs`, and is in view half way through.
+    Times are in exposures. Each target has a steady velocity and a peak SNR from `snrs`, and is in view half way through.
     """
     check_name("mount", mount, MOUNTS)
     rng, shape = np.random.default_rng(seed), (height, width)

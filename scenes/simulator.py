@@ -37,10 +37,14 @@ def simulate(
     """Draw one scene. `crowding` multiplies the number of targets."""
     check_name("mix", mix, MIXES)
     check_name("task", task, TARGET_LENGTHS)
-    if not (MIN_SIDE <= width <= MAX_SIDE and MIN_SIDE <= height <= MAX_SIDE):
-        raise SkySieveError(f"a scene's sides must be from {MIN_SIDE} to {MAX_SIDE}, not {width}x{height}")
+    check_sides(width, height)
     rng = np.random.default_rng(seed)
     return render(MIXES[mix](rng, (height, width), task, crowding), rng, brightest_star_gain)
+
+
+def check_sides(width: int, height: int) -> None:
+    if not (MIN_SIDE <= width <= MAX_SIDE and MIN_SIDE <= height <= MAX_SIDE):
+        raise SkySieveError(f"a scene's sides must be from {MIN_SIDE} to {MAX_SIDE}, not {width}x{height}")
 
 
 def render(conditions: Conditions, rng: np.random.Generator, brightest_star_gain: float = 1.0) -> Scene:

@@ -11,7 +11,12 @@ from .tracking_mode import FEW_POINTS, Stars, count_stars
 
 #: A board's Arm core is too slow to count every frame's stars. An estimate there lasts this many frames.
 ESTIMATE_FRAMES = 32
+#: In video that is linked, it lasts this many seconds.
+_VIDEO_SECONDS = 10.0
 _FAINT_SNR = 10
+
+#: A frame's source, and its time in seconds.
+Moment = tuple[object, float]
 
 
 @dataclass(frozen=True)
@@ -34,10 +39,15 @@ class ModeWatch:
         self._stars = Stars()
         self._shape: tuple[int, ...] = ()
         self._frames_left = self._usual_points = 0
+        self._moment: Moment | None = None
 
-    def estimate(self, pixels: NDArray[np.uint16]) -> ModeEstimate:
+    def estimate(self, pixels: NDArray[np.uint16], moment: Moment | None = None) -> ModeEstimate:
+        """Return a frame's stars. The linked frames of a video give their `moment`, and share an estimate."""
         self._frames_left -= 1
-        if self._every_frame or self._frames_left <= 0 or pixels.shape != self._shape:
+        last = self._moment
+        is_soon = moment and last and moment[0] == last[0] and 0 < moment[1] - last[1] < _VIDEO_SECONDS
+        if (not is_soon and (self._every_frame or self._frames_left <= 0)) or pixels.shape != self._shape:
+            self._moment = moment
             return ModeEstimate(self._count(pixels), fresh=True)
         return ModeEstimate(self._stars, fresh=False)
 

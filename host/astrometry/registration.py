@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..imaging.background import FIRST_BIN, MIN_SIDE, despiked, sky_map
-from ..imaging.geometry import Floats, Indices, Positions, close_pairs, middle_pair
+from ..imaging.geometry import Floats, Indices, Mask, Positions, close_pairs, middle_pair
+from ..imaging.ignored import lie_on
 from ..imaging.pixels import to_counts
 from .earth import earth_turn
 
-_MOST_STARS, _VOTING_STARS, _LEAST_STARS = 120, 40, 3
+_MOST_STARS, _VOTING_STARS, LEAST_STARS = 120, 40, 3
 _OUTLINE_SIGMAS, _PEAK_SIGMAS = 3, 5
 #: A star matches within _MATCH pixels of its expected position. A fitted rotation within _SAME_MOTION pixels
 #: of an exact one is replaced by it.
@@ -28,8 +29,8 @@ class FixedTo(Enum):
     SKY = auto()
 
 
-def star_centroids(image: NDArray[Any]) -> Positions:
-    """Return the positions of the brightest stars, points or trails, except those that the edge cuts."""
+def star_centroids(image: NDArray[Any], hidden: Mask | None = None) -> Positions:
+    """Return the positions of the brightest stars, points or trails, but for any cut or `hidden`."""
     from scipy import ndimage
 
     pixels = to_counts(image)
@@ -43,8 +44,9 @@ def star_centroids(image: NDArray[Any]) -> Positions:
     usable = np.zeros(count + 1, bool)
     usable[owners[weights > _PEAK_SIGMAS - _OUTLINE_SIGMAS]] = True
     usable[np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]])] = False
-    stars = np.flatnonzero(usable)[np.argsort(-light[usable], kind="stable")[:_MOST_STARS]]
-    return np.asarray(2 * (x + 1j * y)[stars] / light[stars] + FIRST_BIN)
+    stars = np.flatnonzero(usable)[np.argsort(-light[usable], kind="stable")]
+    places = np.asarray(2 * (x + 1j * y)[stars] / light[stars] + FIRST_BIN)
+    return (places if hidden is None else places[~lie_on(hidden, places)])[:_MOST_STARS]
 
 
 @dataclass(frozen=True)
@@ -75,15 +77,21 @@ class StarFollower:
         self._step = _STILL
         #: What the stars have shown the camera to be fixed to, if either so far.
         self.fixed_to: FixedTo | None = None
+        #: The stars that gave the last turn, brightest first.
+        self.matched = np.zeros(0, complex)
 
     def follow(self, image: NDArray[Any], instant: float | None) -> Floats | None:
         """Return the camera's turn since the first frame, or None if it cannot be known."""
-        places = star_centroids(image)
+        return self.follow_stars(star_centroids(image), instant)
+
+    def follow_stars(self, places: Positions, instant: float | None) -> Floats | None:
+        """Do as `follow` does, for a frame's `star_centroids`."""
         vectors = self._to_vectors(places) if len(places) else np.zeros((0, 3))
         on_sky = np.isfinite(vectors).all(axis=1)
         places, vectors = places[on_sky], vectors[on_sky]
         if not self._last:
             self._start, self._key, self._last = instant, vectors, (places, vectors, _STILL, instant)
+            self.matched = places
             return _STILL
         with_earth = None if instant is None or self._start is None else earth_turn(self._start, instant)
         if not (match := self._best_match(places, vectors, instant)):
@@ -92,7 +100,7 @@ class StarFollower:
             # Over a very short time, the Earth's rotation is too small to matter, whatever the mount does.
             is_soon = self._apart(with_earth, _STILL, self._centre[None]) < _SAME_MOTION
             return with_earth if self.fixed_to == FixedTo.EARTH else _STILL if is_soon else None
-        turn = self._exact(match, vectors, with_earth)
+        turn, self.matched = self._exact(match, vectors, with_earth), places[match.seen]
         self._step, self._last = turn @ self._last[2].T, (places, vectors, turn, instant)
         self._most_matched = max(self._most_matched, len(match.seen))
         if len(match.seen) < min(self._most_matched, len(vectors)) / 2 or len(vectors) > 3 * len(self._key):
@@ -105,7 +113,7 @@ class StarFollower:
         A match in which the stars move is preferred, because sources that stay still on the sensor may be a
         skyline or geostationary satellites.
         """
-        if min(len(vectors), len(self._key)) < _LEAST_STARS:
+        if min(len(vectors), len(self._key)) < LEAST_STARS:
             return None
         still = self._match(vectors, self._key_turn)
         others = np.setdiff1d(np.arange(len(vectors)), still.seen)
@@ -131,7 +139,7 @@ class StarFollower:
             yield earth_turn(last_instant, instant) @ last_turn, 1, self.fixed_to != FixedTo.SKY
         yield self._step @ last_turn, 1, False
         old, new = np.arange(len(last_places))[:_VOTING_STARS], others[:_VOTING_STARS]
-        if min(len(old), len(new)) >= _LEAST_STARS:
+        if min(len(old), len(new)) >= LEAST_STARS:
             old, new = (part.ravel() for part in np.meshgrid(old, new))
             shifts = places[new] - last_places[old]
             votes = np.bincount(np.concatenate(close_pairs(shifts, _MATCH)), minlength=1)
@@ -144,7 +152,7 @@ class StarFollower:
         nearest = closeness.argmax(axis=1)
         seen = np.flatnonzero(self._misses(vectors @ turn.T, self._key[nearest]) < _MATCH)
         known = nearest[seen]
-        if len(seen) >= _LEAST_STARS:
+        if len(seen) >= LEAST_STARS:
             misses = self._misses(vectors[seen] @ _fit(vectors[seen], self._key[known]).T, self._key[known])
             good = misses <= 2 * np.median(misses)
             turn = _fit(vectors[seen[good]], self._key[known[good]])
@@ -165,9 +173,7 @@ class StarFollower:
 
         by_chance = stars * len(self._key) * np.pi * _MATCH**2 / self._area
         # A rotation that was chosen by voting always fits one pair, so that pair does not count.
-        return (
-            matches >= _LEAST_STARS and trials * pdtrc(matches - 1 - (trials > 1), by_chance) < _FALSE_MATCH
-        )
+        return matches >= LEAST_STARS and trials * pdtrc(matches - 1 - (trials > 1), by_chance) < _FALSE_MATCH
 
     def _apart(self, first: Floats, second: Floats, vectors: Floats) -> float:
         return float(self._misses(vectors @ first.T, vectors @ second.T).mean())

@@ -9,7 +9,7 @@ from ..errors import SkySieveError
 from .background import MIN_SIDE, significance
 from .cutouts import cut_out
 from .geometry import Floats, Positions
-from .pixels import to_counts
+from .pixels import check_same_size, to_counts
 from .sky import estimate_sky
 
 _HOT_SIGMAS = 4.5
@@ -41,9 +41,7 @@ class Dark:
 
     def repair(self, image: NDArray[Any]) -> NDArray[Any]:
         """Return a copy of a grey image in which each hot pixel is the median of its good neighbours."""
-        if image.shape != self._shape:
-            sizes = ["x".join(map(str, shape[::-1])) for shape in (image.shape, self._shape)]
-            raise SkySieveError(f"it is {sizes[0]}, but the dark frame is {sizes[1]}")
+        check_same_size(image.shape, self._shape, "the dark frame")
         repaired = image.copy()
         middle = np.sort(image[tuple(self._donors)], axis=0)[1:3].mean(axis=0)
         repaired[self._pixels] = middle if image.dtype.kind == "f" else np.rint(middle)

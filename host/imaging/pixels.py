@@ -22,6 +22,11 @@ def check_size(height: int, width: int) -> None:
         raise SkySieveError(f"a frame must have from 1 to {MAX_PIXELS:,} pixels, not {width}x{height}")
 
 
+def check_same_size(shape: tuple[int, ...], other: tuple[int, ...], name: str) -> None:
+    if shape != other:
+        raise SkySieveError(f"it is {shape[1]}x{shape[0]}, but {name} is {other[1]}x{other[0]}")
+
+
 def checked_image(image: ArrayLike) -> NDArray[Any]:
     """Return the image as an array with NaN for masked pixels. Raises SkySieveError if it is no frame."""
     if isinstance(image, np.ma.MaskedArray) and np.ma.is_masked(image):

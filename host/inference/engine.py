@@ -18,12 +18,14 @@ class Tile:
     """Raw pixels in the bundle's tile shape. Only the top-left `width` by `height` are the frame's own.
 
     `reference` is the reference plane of those pixels, `height` by `width`, or None for an empty one.
+    Without `update`, the engine need not return it updated.
     """
 
     pixels: NDArray[np.uint16]
     width: int
     height: int
     reference: NDArray[np.int16] | None = None
+    update: bool = True
 
     @classmethod
     def whole(cls, pixels: NDArray[np.uint16]) -> "Tile":
@@ -31,7 +33,10 @@ class Tile:
 
 
 class Engine(Protocol):
-    """Runs a bundle on tiles. All engines return identical events."""
+    """Runs a bundle on tiles. All engines return identical events.
+
+    One that can take a tile's reference plane has a true attribute `takes_reference`.
+    """
 
     def run(self, tiles: Iterable[Tile], *thresholds: int) -> Iterator[TileEvents]:
         """Yield each tile's events, in order. Each head has a threshold, the least logit of its events.

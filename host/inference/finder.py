@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from copy import copy
-from itertools import chain, islice
+from dataclasses import replace
+from itertools import islice
 from typing import Protocol
 
 import numpy as np
@@ -19,6 +20,7 @@ from .decode.points import PointDecoder
 from .decode.streaks import StreakDecoder
 from .engine import Engine, Tile
 from .events import Floats, logit_threshold
+from .reference.sky_memory import Plane
 from .scales import LEAST_SHARE, default_scales, surest_scale
 from .tiling import Placement, place_tiles
 
@@ -94,6 +96,21 @@ class BundleFinder(Finder):
             return map(self._at_best_scale, images)
         return self._search(((image, self._decoders[0]) for image in images), self.thresholds)
 
+    @property
+    def takes_reference(self) -> bool:
+        return self.bundle.tile.reference and getattr(self.runner, "takes_reference", False)
+
+    def find_against(
+        self, image: ArrayLike, plane: Plane, *, update: bool, sift: Callable[[Floats], Floats]
+    ) -> Detections:
+        """Return what an image shows and its reference plane does not. With `update`, the plane takes it in.
+
+        `sift` chooses among the rows of x, y and score that points are made from.
+        """
+        decoders = self._decoders[0] | {Finds.POINTS: PointDecoder(self.bundle, sift)}
+        (found,) = self._search([(image, decoders)], self.thresholds, plane, update=update)
+        return found
+
     def _at_best_scale(self, image: ArrayLike) -> Detections:
         rgb, usual = to_rgb(image), self.bundle.picker.default_threshold
         count = max(sum(min(rgb.shape[:2]) * scale >= _LEAST_SIDE for scale in self._scales), 1)
@@ -111,7 +128,12 @@ class BundleFinder(Finder):
         return Detections(boxes, tried[scale].dropped, [note], scale=scale)
 
     def _search(
-        self, searches: Iterable[tuple[ArrayLike, dict[Finds, Decoder]]], thresholds: dict[Finds, float]
+        self,
+        searches: Iterable[tuple[ArrayLike, dict[Finds, Decoder]]],
+        thresholds: dict[Finds, float],
+        plane: Plane | None = None,
+        *,
+        update: bool = False,
     ) -> Iterator[Detections]:
         tile = self.bundle.tile
         waiting: deque[tuple[tuple[int, ...], tuple[Placement, ...], dict[Finds, Decoder]]] = deque()
@@ -121,7 +143,13 @@ class BundleFinder(Finder):
                 pixels = decoders[self.finds].pixels(image)
                 placements = place_tiles(pixels.shape, tile)
                 waiting.append((np.shape(image)[:2], placements, decoders))
-                yield from (placement.cut(pixels, tile) for placement in placements)
+                for placement in placements:
+                    cut = placement.cut(pixels, tile)
+                    yield (
+                        cut
+                        if plane is None
+                        else replace(cut, reference=placement.window(plane), update=update)
+                    )
 
         # No event reaches a score of 1, which so turns a head off.
         logits = [
@@ -131,9 +159,11 @@ class BundleFinder(Finder):
         results = self.runner.run(tiles(), *logits)
         for first in results:
             shape, placements, decoders = waiting.popleft()
-            heads = zip(
-                *(each.heads for each in chain([first], islice(results, len(placements) - 1))), strict=True
-            )
+            own = [first, *islice(results, len(placements) - 1)]
+            for placement, result in zip(placements, own, strict=True):
+                if update and plane is not None and result.reference is not None:
+                    placement.paste(result.reference, plane)
+            heads = zip(*(each.heads for each in own), strict=True)
             found = Detections(scale=self._scales[0])
             for (finds, decoder), head in zip(decoders.items(), heads, strict=True):
                 if finds in thresholds:

@@ -32,5 +32,5 @@ def network_inputs(
     if tile.reference is None:
         return cells_against(None, codes, settings.block), None
     plane = np.pad(tile.reference, ((0, rows - tile.height), (0, columns - tile.width)))
-    own_codes = codes[: tile.height, : tile.width]
-    return cells_against(plane, codes, settings.block), updated(tile.reference, own_codes)
+    cells = cells_against(plane, codes, settings.block)
+    return cells, updated(tile.reference, codes[: tile.height, : tile.width]) if tile.update else None

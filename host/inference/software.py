@@ -14,6 +14,8 @@ from .reference.picker import pick
 
 
 class SoftwareEngine(ABC):
+    takes_reference = True
+
     def __init__(self, bundle: Bundle) -> None:
         self._bundle = bundle
 
@@ -22,8 +24,10 @@ class SoftwareEngine(ABC):
         """Return each head's integer outputs for a tile's cells. All are channels × rows × columns."""
 
     def run(self, tiles: Iterable[Tile], *thresholds: int) -> Iterator[TileEvents]:
-        for tile in tiles:
-            cells, reference = network_inputs(tile, self._bundle.tile, self._bundle.conditioner)
-            heads = zip(self.run_network(cells), thresholds, self._bundle.pickers, strict=True)
-            first, *second = (pick(*head) for head in heads)
-            yield TileEvents(first.events, first.found, second[0] if second else None, reference)
+        return (self._search(tile, thresholds) for tile in tiles)
+
+    def _search(self, tile: Tile, thresholds: Sequence[int]) -> TileEvents:
+        cells, reference = network_inputs(tile, self._bundle.tile, self._bundle.conditioner)
+        heads = zip(self.run_network(cells), thresholds, self._bundle.pickers, strict=True)
+        first, *second = (pick(*head) for head in heads)
+        return TileEvents(first.events, first.found, second[0] if second else None, reference)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,11 +25,30 @@ class Span:
     low: float
     high: float
 
+    @property
+    def own(self) -> slice:
+        """Return the tile's pixels on its side of each seam."""
+        low, high = np.clip((self.low + _SHARED, self.high - _SHARED + 1), self.start, self.start + self.size)
+        return slice(int(low) - self.start, int(high) - self.start)
+
 
 @dataclass(frozen=True)
 class Placement:
     across: Span
     down: Span
+
+    @property
+    def middle(self) -> complex:
+        return complex(*(span.start + span.size / 2 for span in (self.across, self.down)))
+
+    def window(self, frame: NDArray[Any]) -> NDArray[Any]:
+        """Return a view of this tile's part of an array of the frame's shape."""
+        return frame[self.down.start :, self.across.start :][: self.down.size, : self.across.size]
+
+    def paste(self, values: NDArray[Any], frame: NDArray[Any]) -> None:
+        """Copy a tile's values into an array of the frame's shape, where this tile reports."""
+        own = self.down.own, self.across.own
+        self.window(frame)[own] = values[own]
 
     def cut(self, frame: NDArray[np.uint16], tile: TileSettings) -> Tile:
         left, top = self.across.start, self.down.start

@@ -12,13 +12,14 @@ from .pictures import PICTURE_FORMATS
 #: A preview carries this text near its start, so that no later run takes it for a frame.
 PREVIEW_MARK = "SkySieve preview"
 _PICTURES = "|".join(" ".join(PICTURE_FORMATS.values()).split())
-_IMAGE_NAME = re.compile(rf"(?is).*\.({_PICTURES}|b?tiff?|btf|ser|fz|(fits?|fts)(\.gz|\.bz2)?)")
+_VIDEOS = "mp4|m4v|mov|avi|mkv|webm"
+_IMAGE_NAME = re.compile(rf"(?is).*\.({_PICTURES}|b?tiff?|btf|ser|fz|{_VIDEOS}|(fits?|fts)(\.gz|\.bz2)?)")
 #: Images and videos that no reader takes: astronomers' formats, cameras' raw files, and others.
 _UNREAD_NAME = re.compile(
     r"(?is).*\.(xisf|sbig|st[0-9x]|adv|aav|spe|img|raw|npy|(fits?|fts|tiff?|ser)\.(xz|z|zst|zip|7z|lz4|gz|bz2)"
     r"|cr[23w]|nef|nrw|arw|sr[2fw]|dng|raf|orf|rw2|rwl|pef|x3f|3fr|iiq|mrw|erf|kdc|dcr"
     r"|hei[cf]|hif|jxl|jxr|exr|hdr|pam|dds|xcf|dcm|ntf|nitf|ecw|sid"
-    r"|mp4|m4v|avi|mkv|mov|webm|mpe?g|wmv|flv|m2?ts|h26[45]|mjpe?g|y4m)"
+    r"|mpe?g|wmv|flv|m2?ts|h26[45]|mjpe?g|y4m)"
 )
 
 
@@ -43,7 +44,7 @@ def image_files(
     if not files:
         below = not recursive and any(entry.is_dir() for entry in path.iterdir())
         hint = "; --recursive looks in its subfolders" if below else ""
-        raise SkySieveError(f"{path}: the folder holds no FITS, TIFF, PNG, JPEG or SER file{hint}")
+        raise SkySieveError(f"{path}: the folder holds no FITS, TIFF, PNG, JPEG, SER or video file{hint}")
     return sorted(files, key=natural_order)
 
 

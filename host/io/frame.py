@@ -30,9 +30,9 @@ class Frame:
     header: Header
 
     @classmethod
-    def from_array(cls, image: ArrayLike) -> "Frame":
+    def from_array(cls, image: ArrayLike, index: int = 0) -> "Frame":
         array = checked_image(image)
-        return cls(_NO_FILE, 0, array, Header((array.shape[0], array.shape[1])))
+        return cls(_NO_FILE, index, array, Header((array.shape[0], array.shape[1]), index=index))
 
     @property
     def pixels(self) -> NDArray[np.uint16]:

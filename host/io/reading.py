@@ -18,6 +18,7 @@ from .pictures import read_picture
 from .quiet import quietly
 from .ser import SER_MARKS, read_ser
 from .tiff import read_tiff
+from .video import container_of, read_video
 
 #: The readers, by a file's first bytes. Each takes the file and the index of the first frame wanted.
 _READERS: tuple[tuple[tuple[bytes, ...], Callable[[Path, int], Entries]], ...] = (
@@ -55,7 +56,7 @@ def _entries(path: Path, base: Path, first: int, stop: int | None) -> Entries:
                     return
                 check_size(*entry[0].shape)
                 check_frames(index + 1)
-            yield replace(entry[0], file=file), entry[1]
+            yield replace(entry[0], file=file, index=index), entry[1]
 
 
 def _reader(file: Path) -> Callable[[Path, int], Entries]:
@@ -65,6 +66,8 @@ def _reader(file: Path) -> Callable[[Path, int], Entries]:
         start = opened.read(16)
     if not start:
         raise SkySieveError("the file is empty")
+    if container_of(start):
+        return read_video
     return next((reader for marks, reader in _READERS if start.startswith(marks)), read_picture)
 
 

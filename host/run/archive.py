@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing
+from dataclasses import replace
 
 from ..config import ArchiveJob
 from ..errors import SkySieveError
@@ -13,16 +14,19 @@ from ..writers.suffixes import choose_format
 from .command import Interruption
 from .output import Output
 from .parallel import Workers, cluster_workers, local_workers
-from .plan import Part, Sequence, frames_of, list_files, plan
+from .plan import Part, Sequence, frames_of, list_files, plan, with_positions
 from .previews import Previews
 from .progress import Progress
 from .recorder import Recorder
 from .threads import Source, feed_sequences, run_in_threads
+from .track_log import TrackLog, check_tracks_file
 
 
 def run_archive(job: ArchiveJob) -> int:
     """Return the exit status, which is 1 if any file or frame was not done in full."""
+    job = replace(job, config=with_positions(job.config, job.paths, recursive=job.recursive))
     make_format, table = choose_format(job.outputs, live=False), job.outputs.table
+    check_tracks_file(job, overwrite=job.outputs.overwrite)
     with ExitStack() as stack:
         if table:
             stack.enter_context(sole_writer(table))
@@ -40,9 +44,8 @@ def run_archive(job: ArchiveJob) -> int:
         files = list_files(job.paths, progress.fail, progress.pass_over, recursive=job.recursive)
         sequences = plan(files, job.config)
         previews = Previews.for_job(job, overwrite=job.outputs.overwrite, colour=bool(classes))
-        recorder = Recorder(
-            Output(table, make_format(classes)), progress, boxes=bool(classes), previews=previews
-        )
+        output, tracks = Output(table, make_format(classes)), TrackLog(job.outputs.tracks)
+        recorder = Recorder(output, progress, tracks, boxes=bool(classes), previews=previews)
         with Interruption() as interruption, recorder.recording(interruption):
             if isinstance(searcher, Workers):
                 searcher.run(sequences, recorder, progress, interruption)
@@ -65,4 +68,4 @@ def _source(sequences: list[Sequence], pipeline: Pipeline, progress: Progress) -
     def read(parts: Iterable[Part]) -> Iterator[Record]:
         return pipeline.read(frames_of(parts, progress.fail))
 
-    return Source(lambda inbox: feed_sequences(inbox, sequences, read, progress, link=pipeline.config.link))
+    return Source(lambda inbox: feed_sequences(inbox, sequences, read, progress, pipeline.config))

@@ -9,6 +9,7 @@ from pathlib import Path
 from ..io.live.arrival import Arrival, Missed
 from ..pipeline import Pipeline
 from .progress import Progress
+from .resuming import REPLAYED_FRAMES
 from .threads import Inbox
 
 
@@ -56,10 +57,10 @@ class Arrivals:
                 )
             self._start = checksum, self._index
         index, self._index = self._index, self._index + 1
-        if index <= self._last_done:
+        if index <= self._last_done - REPLAYED_FRAMES * bool(self._pipeline.config.link):
             return
         (record,) = self._pipeline.read([arrival.frame(self._name, index)])
-        record.mark = (*self._start, index)
+        record.mark, record.replayed = (*self._start, index), index <= self._last_done
         if not self._drop:
             inbox.put(record, arrival.image.nbytes)
         elif not inbox.offer(record, arrival.image.nbytes) and not inbox.closed:

@@ -14,6 +14,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 from ..errors import SkySieveError
 from ..files import append_whole
+from ..tracking.summaries import Summaries, Summary
 
 _FORMAT = 2
 #: Format 1 does not record its models. These are the starts of the hashes that were shipped with it.
@@ -30,7 +31,7 @@ class _Entry(NamedTuple):
     """One batch of rows in the ledger.
 
     It has the output's `size` and `checksum` after the batch, the bytes that the batch `starts` with, in hex,
-    the highest `track` number so far, and its frames' `marks`.
+    the highest `track` number so far, and its frames' `marks`. `tracks` summarise its own rows.
     """
 
     size: int = 0
@@ -38,6 +39,7 @@ class _Entry(NamedTuple):
     starts: str = ""
     track: int = 0
     marks: Sequence[Sequence[int]] = ()
+    tracks: Sequence[Any] = ()
 
 
 class Ledger:
@@ -62,10 +64,19 @@ class Ledger:
 
     def marks(self) -> Iterator[Sequence[int]]:
         """Yield the marks of the frames that earlier runs wrote, in order."""
+        return (mark for entry in self._earlier() for mark in entry.marks)
+
+    def tracks(self) -> Summaries:
+        """Return the summaries of the tracks that earlier runs wrote."""
+        summaries = Summaries()
+        summaries.extend(Summary.parse(track) for entry in self._earlier() for track in entry.tracks)
+        return summaries
+
+    def _earlier(self) -> Iterator[_Entry]:
         if self.resumed:
             with self.path.open("rb") as file:
                 file.readline()
-                yield from (mark for _, entry in _entries(file) for mark in entry.marks)
+                yield from (entry for _, entry in _entries(file))
 
     def open_output(self) -> BinaryIO:
         file = self._opened()
@@ -77,9 +88,14 @@ class Ledger:
             )
         return output
 
-    def commit(self, output: BinaryIO, content: bytes, marks: Sequence[Sequence[int]], track: int) -> None:
+    def commit(
+        self, output: BinaryIO, content: bytes, marks: Sequence[Sequence[int]], tracks: Summaries
+    ) -> None:
         size, checksum = self._last.size + len(content), zlib.crc32(content, self._last.checksum)
-        self._last = _Entry(size, checksum, content[:_START_BYTES].hex(), max(track, self.last_track), marks)
+        highest = max([self.last_track, *tracks])
+        self._last = _Entry(
+            size, checksum, content[:_START_BYTES].hex(), highest, marks, list(tracks.values())
+        )
         self._append(self._last)
         if content:
             # Syncing the ledger before the output keeps them consistent after a power cut too.
@@ -155,7 +171,7 @@ def _agree(option: str, before: str, now: str) -> bool:
 
     A file may have moved with its folder, and format 1 has 1.0 for a scale that was not given.
     """
-    if option in ("--model", "--dark"):
+    if option in ("--model", "--dark", "--ignore"):
         return Path(before).name == Path(now).name
     return before == now or (option, before, now) == ("--scale", "1.0", "")
 

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import zlib
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from ..pipeline import Pipeline
 from ..record import Record
 from .old_rows import OldRows
 from .plan import Part, as_one_sequence, frames_of
+from .resuming import keep_for_replay
 
 #: A file's size and the time of its last change.
 Version = tuple[int, int]
@@ -47,6 +48,8 @@ class Memory:
             self._frames.update([by_path, *by_name])
             missing[file] += count - 1
             has_old_marks |= not by_name
+        #: The frames of earlier runs that have not been met yet.
+        self._earlier = set(self._frames)
         self._files = {file for file, count in missing.items() if count == 0}
         self._old_rows = old_rows() if has_old_marks else None
 
@@ -55,17 +58,26 @@ class Memory:
         return bool(self._files) and _key(path.resolve(), version) in self._files
 
     def new_records(self, part: Part, version: Version, on_error: OnError) -> Iterator[Record]:
-        """Yield a marked record for each of the part's frames that was not seen before."""
-        path, failures = part.path.resolve(), list[SkySieveError]()
+        """Yield a marked record for each of the part's frames that was not seen before.
+
+        If they are linked, the last frames that an earlier run wrote come first, as `replayed`.
+        """
+        path, failures, replays = part.path.resolve(), list[SkySieveError](), deque[Record]()
         for record in as_one_sequence(self._pipeline.read(frames_of([part], failures.append))):
             frame, timing, pixels = record.frame, record.timing, _checksum(record.frame.image)
             by_path = _key(path, frame.index, pixels)
             by_name = _key(part.path.name, (frame.index, round(timing.middle or 0, 3)), pixels)
-            is_last, record.ends_sequence = record.ends_sequence and not failures and part.stop is None, False
-            if not ({by_path, by_name} & self._frames or self._is_old(path, frame, timing)):
+            is_last = record.ends_sequence and not failures and part.stop is None
+            record.ends_sequence &= frame.header.elapsed is not None  # a video file is a sequence of its own
+            if {by_path, by_name} & self._earlier:
+                self._earlier -= {by_path, by_name}
+                keep_for_replay(replays, record)
+            elif not ({by_path, by_name} & self._frames or self._is_old(path, frame, timing)):
                 record.mark = _key(path, version), by_path, (frame.index + 1) * is_last, by_name
+                yield from (replays.popleft() for _ in range(len(replays)))
                 yield record
                 self._frames.update([by_path, by_name])
+        yield from replays
         for failure in failures:
             on_error(failure)
 

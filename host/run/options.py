@@ -35,7 +35,9 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
 
 
 def add_archive_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="image files, or folders of them")
+    parser.add_argument(
+        "paths", nargs="+", type=Path, metavar="PATH", help="image or video files, or folders of them"
+    )
     _add_detection_options(parser)
     add = parser.add_argument_group("archives").add_mutually_exclusive_group().add_argument
     add("--jobs", type=_count, default=1, metavar="N", help="use this many processes (default: 1)")
@@ -43,7 +45,7 @@ def add_archive_options(parser: argparse.ArgumentParser) -> None:
 
 
 def add_live_options(parser: argparse.ArgumentParser) -> None:
-    sources = "a folder, image files, a video device, or - for raw frames on standard input"
+    sources = "a folder, image or video files, a video device, or - for raw frames on standard input"
     parser.add_argument("paths", nargs="+", type=Path, metavar="SOURCE", help=sources)
     _add_detection_options(parser)
     add = parser.add_argument_group("live sources").add_argument
@@ -75,18 +77,26 @@ def _add_detection_options(parser: argparse.ArgumentParser) -> None:
     add_stars_option(parser)
     add = parser.add_argument
     add("--dark", type=Path, metavar="FILE", help="a dark frame, which shows the hot pixels")
-    add("--link", action="store_true", help="join each camera's detections into tracks")
+    add("--ignore", type=Path, metavar="FILE", help="a mask that is white on a horizon or a caption")
+    add(
+        "--link",
+        action=argparse.BooleanOptionalAction,
+        help="join each camera's detections into tracks (default: for video files only)",
+    )
     add("--scale", type=float, help="resample overhead images by this factor (default: the model's own)")
     add("--device", help="where the torch engine runs, such as cpu or cuda")
 
     add = parser.add_argument_group("output").add_argument
     formats = "a .csv, .ecsv, .jsonl, .reg, .tdm, .iod or .json (COCO) file (default: CSV on standard output)"
     add("--out", type=Path, metavar="FILE", help=formats)
+    add("--tracks", type=Path, metavar="FILE", help="a .csv file for a summary of each track")
     add("--preview", type=Path, metavar="DIR", help="write a marked picture of each frame")
     add("--flagged", action="store_true", help="list what is flagged as no satellite too, with the reason")
     add("--overwrite", action="store_true", help="replace a table or pictures that exist")
 
     add = parser.add_argument_group("time").add_argument
+    add("--start", metavar="TIME", help="when a video, a pipe or pictures with no time stamps began")
+    add("--frame-rate", type=_positive, metavar="HZ", help="their frames a second (default: a video's own)")
     add("--time-offset", type=_finite, default=0.0, metavar="SECONDS", help="add this to every time")
     add("--row-time", type=_finite, default=0.0, metavar="SECONDS", help="add this for each row after row 0")
     add("--exposure", type=_not_negative, metavar="SECONDS", help="for frames that do not give theirs")
@@ -122,7 +132,7 @@ def stream_job(options: argparse.Namespace) -> StreamJob:
 
 
 def _job_fields(options: argparse.Namespace) -> dict[str, Any]:
-    names = ("model", "engine", "threshold", "scale", "device", "stars", "dark", "link", "flagged")
+    names = ("model", "engine", "threshold", "scale", "device", "stars", "dark", "link", "flagged", "ignore")
     clock = Clock(
         options.time_offset,
         options.row_time,
@@ -130,6 +140,8 @@ def _job_fields(options: argparse.Namespace) -> dict[str, Any]:
         options.stamp,
         options.utc_offset,
         options.trust_clock,
+        options.start,
+        options.frame_rate,
     )
     errors = options.time_error, options.position_error
     return {
@@ -137,7 +149,12 @@ def _job_fields(options: argparse.Namespace) -> dict[str, Any]:
         "recursive": options.recursive,
         "config": Config(**{name: getattr(options, name) for name in names}, clock=clock),
         "outputs": Outputs(
-            options.out, options.preview, options.overwrite, _given_participants(options), *errors
+            options.out,
+            options.preview,
+            options.overwrite,
+            _given_participants(options),
+            *errors,
+            options.tracks,
         ),
     }
 

@@ -9,6 +9,7 @@ from typing import BinaryIO
 from ..errors import SkySieveError
 from ..files import append_whole, partial_path
 from ..record import Record
+from ..tracking.summaries import Summaries
 from ..writers.format import Format
 from .ledger import Ledger
 
@@ -26,7 +27,7 @@ class Output:
         self._file: BinaryIO | None = None
         self._waiting: list[str] = []
         self._marks: list[tuple[int, ...]] = []
-        self._track = 0
+        self._tracks = Summaries()
         self._has_frames = self._broken = False
         self.is_empty = not (path and ledger and ledger.resumed and path.stat().st_size)
 
@@ -39,7 +40,7 @@ class Output:
         """Queue a record's rows for the next `flush`."""
         self._waiting.append(self.format.lines(record))
         self._marks.append(record.mark)
-        self._track = max([self._track, *(row.found.track or 0 for row in record.rows)])
+        self._tracks.add(record)
         self._has_frames = True
 
     def start(self) -> None:
@@ -75,6 +76,7 @@ class Output:
 
     def _write(self, text: str) -> None:
         marks, self._waiting, self._marks = self._marks, [], []
+        tracks, self._tracks = self._tracks, Summaries()
         if self.is_empty and (text or self.format.may_be_empty):
             text, self.is_empty = self.format.heading() + text, False
         if not self.path:
@@ -90,7 +92,7 @@ class Output:
                     else (self._partial or self.path).open("wb", buffering=0)
                 )
             if self._ledger:
-                self._ledger.commit(self._file, text.encode(), marks, self._track)
+                self._ledger.commit(self._file, text.encode(), marks, tracks)
             else:
                 append_whole(self._file, text.encode())
 

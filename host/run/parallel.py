@@ -20,7 +20,7 @@ from ..pipeline import Pipeline
 from ..record import Record
 from ..writers.preview import marked_png, with_track_numbers
 from .command import Interruption, complain
-from .plan import Sequence, frames_of, split
+from .plan import Sequence, frames_of, is_linked, split
 from .progress import Progress
 from .recorder import Recorder
 
@@ -92,12 +92,7 @@ class Workers:
         for record in records:
             if tracks := [row.found.track for row in record.rows if row.found.track]:
                 self._tracks = max(self._tracks, earlier + max(tracks))
-                record.rows = [
-                    replace(
-                        row, found=replace(row.found, track=row.found.track and earlier + row.found.track)
-                    )
-                    for row in record.rows
-                ]
+                record.renumber({track: earlier + track for track in tracks})
                 record.preview = record.preview and with_track_numbers(record.preview, record.listed())
             yield record
 
@@ -106,7 +101,8 @@ class Workers:
 
     def _pieces(self, sequences: Iterable[Sequence]) -> Iterator[Sequence]:
         for sequence in sequences:
-            yield from [sequence] if self._work.config.link else ([piece] for piece in split(*sequence))
+            is_whole = is_linked(sequence, self._work.config)
+            yield from [sequence] if is_whole else ([piece] for piece in split(*sequence))
 
     def _result(self, future: Future[Any], task: str) -> Any:
         try:

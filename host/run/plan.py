@@ -1,9 +1,10 @@
 """Which frames are read, in what order, and which of them must be searched together."""
 
 import math
+import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -13,9 +14,9 @@ from ..io import Frame, read_frames, read_headers
 from ..io.folders import image_files
 from ..io.headers.participants import read_participants
 from ..io.headers.timing import Clock, frame_timing
+from ..io.video import is_video
 from ..record import Record
-from ..tracking.linker import CERTAIN_GAP
-from ..tracking.sequences import Camera, camera_of, target_of
+from ..tracking.sequences import CERTAIN_GAP, Camera, camera_of, target_of
 
 #: Frames that are not linked are shared among workers in parts of about this many pixels.
 PART_PIXELS = 1 << 22
@@ -45,6 +46,24 @@ def list_files(
         except SkySieveError as error:
             on_error(error)
     return files
+
+
+def with_positions(config: Config, paths: Iterable[Path], *, recursive: bool) -> Config:
+    """Return the configuration with the order of the files, if their times are to be counted from it."""
+    clock = config.clock
+    if clock.start is None and clock.frame_rate is None:
+        return config
+    # The run itself reports what cannot be listed.
+    files = list_files(paths, lambda _: None, lambda _: None, recursive=recursive)
+    if clock.start is not None and len(files) > 1 and any(map(is_video, files)):
+        raise SkySieveError("--start is the time of one video's first frame, so give each a run of its own")
+    # No file has the empty name, which keeps a folder that is still empty from passing for a lone file.
+    positions = {"": -1} | {os.path.abspath(path): place for place, path in enumerate(files)}  # noqa: PTH100
+    return replace(config, clock=replace(clock, positions=positions))
+
+
+def is_linked(sequence: Sequence, config: Config) -> bool:
+    return is_video(sequence[0].path) if config.link is None else config.link
 
 
 def frames_of(parts: Iterable[Part], on_error: OnError, *, base: Path = Path()) -> Iterator[Frame]:
@@ -99,8 +118,9 @@ def split(part: Part) -> Iterator[Part]:
     """Yield the part in pieces that several workers can share."""
     starts, pixels = [part.first], 0
     with suppress(SkySieveError, OSError):  # the worker will meet it too, and report it
-        # A zipped file can only be read from its start.
-        if part.path.stat().st_size > PART_PIXELS and part.path.suffix.lower() not in (".gz", ".bz2"):
+        # A zipped file or a video can only be read from its start.
+        is_serial = part.path.suffix.lower() in (".gz", ".bz2") or is_video(part.path)
+        if part.path.stat().st_size > PART_PIXELS and not is_serial:
             for index, header in enumerate(read_headers(part.path, part.first, part.stop), part.first):
                 if pixels >= PART_PIXELS:
                     starts.append(index)
@@ -127,7 +147,8 @@ def _spans(path: Path, clock: Clock) -> Iterator[_Span]:
     latest: dict[Camera, float] = {}
     in_order = True
     with suppress(SkySieveError):  # reading it will report this
-        for header in read_headers(path):
+        # A video's frames are in order, and each would have to be decoded for its header.
+        for header in read_headers(path, 0, 1 if is_video(path) else None):
             instant = frame_timing(header, clock).middle
             camera, time = (
                 camera_of(path, header, timed=instant is not None),

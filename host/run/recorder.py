@@ -9,30 +9,40 @@ from .command import Interruption
 from .output import Output
 from .previews import Previews
 from .progress import Progress
+from .resuming import TrackNumbers
+from .track_log import TrackLog
 
 
 class Recorder:
     """Writes and counts finished records.
 
     `show` is given each record once it is written. With `boxes`, a missing time or WCS is not reported.
+    A run that resumes another has `numbers`.
     """
 
     def __init__(
         self,
         output: Output,
         progress: Progress,
+        tracks: TrackLog,
         *,
         boxes: bool,
         previews: Previews | None = None,
         show: Callable[[Record], None] | None = None,
+        numbers: TrackNumbers | None = None,
     ) -> None:
         self._output, self._progress, self._boxes = output, progress, boxes
-        self._previews, self._show = previews, show
+        self._previews, self._show, self._tracks, self._numbers = previews, show, tracks, numbers
 
     def add(self, record: Record) -> None:
+        if self._numbers:
+            self._numbers.apply(record)
+        if record.replayed:
+            return
         refused = False
         try:
             self._output.add(record)
+            self._tracks.add(record)
             for remark in self._output.format.remarks(record):
                 self._progress.remark(remark)
         except SkySieveError as error:
@@ -49,6 +59,8 @@ class Recorder:
 
     def flush(self) -> None:
         self._output.flush()
+        if not self._output.replaces:
+            self._tracks.update()
 
     @contextmanager
     def recording(self, interruption: Interruption) -> Iterator[None]:
@@ -61,5 +73,9 @@ class Recorder:
             self._output.close(finished=finished)
         if self._output.replaces and not finished:
             self._progress.say(f"{self._output.path}: the run was stopped, so the earlier file is kept")
-        elif self._output.is_empty and not self._output.format.may_be_empty:
+            return
+        self._tracks.write()
+        for line in self._tracks.lines():
+            self._progress.say(line)
+        if self._output.is_empty and not self._output.format.may_be_empty:
             self._progress.say(f"{self._output.path}: not written, as there is no observation to put in it")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -19,10 +20,13 @@ from .ledger import Ledger
 from .memory import Memory
 from .old_rows import OldRows
 from .output import Output
+from .plan import with_positions
 from .previews import Previews
 from .progress import Progress
 from .recorder import Recorder
+from .resuming import TrackNumbers
 from .threads import Source, run_in_threads
+from .track_log import TrackLog, check_tracks_file
 from .watching import FileSource
 
 Camera = RawSource | VideoSource
@@ -30,6 +34,7 @@ Camera = RawSource | VideoSource
 
 def run_stream(job: StreamJob) -> int:
     """Return the exit status, which is 1 if any file or frame was not done in full, or was dropped."""
+    job = replace(job, config=with_positions(job.config, job.paths, recursive=job.recursive))
     make_format, table, camera = choose_format(job.outputs, live=True), job.outputs.table, _camera(job)
     with ExitStack() as stack:
         ledger = None
@@ -39,13 +44,9 @@ def run_stream(job: StreamJob) -> int:
             stack.callback(ledger.close)
             refuse_existing(table, overwrite=job.outputs.overwrite or ledger.resumed)
         resumed, follows = bool(ledger and ledger.resumed), camera is None and _follows(job, ledger)
-        shows_frames, first_track = (
-            bool(job.outputs.previews or job.serve),
-            ledger.last_track + 1 if ledger else 1,
-        )
-        pipeline = stack.enter_context(
-            closing(Pipeline(job.config, keep_pixels=shows_frames, first_track=first_track))
-        )
+        check_tracks_file(job, overwrite=job.outputs.overwrite or resumed)
+        shows_frames = bool(job.outputs.previews or job.serve)
+        pipeline = stack.enter_context(closing(Pipeline(job.config, keep_pixels=shows_frames)))
         models, boxes = pipeline.models, bool(pipeline.models.classes)
         output = Output(table, make_format(models.classes), ledger)
         progress = stack.enter_context(closing(Progress(models.description, live=True, to_file=bool(table))))
@@ -59,8 +60,15 @@ def run_stream(job: StreamJob) -> int:
             progress.say(f"the page is at {page.url}" + " for anyone on the network" * (not page.is_private))
         # A kill may have come between a frame's picture and its rows.
         previews = Previews.for_job(job, overwrite=job.outputs.overwrite or resumed, colour=boxes)
+        earlier = list(ledger.tracks().values()) if ledger else []
         recorder = Recorder(
-            output, progress, boxes=boxes, previews=previews, show=page.show if page else None
+            output,
+            progress,
+            TrackLog(job.outputs.tracks, earlier),
+            boxes=boxes,
+            previews=previews,
+            show=page.show if page else None,
+            numbers=TrackNumbers(earlier, ledger.last_track + 1) if ledger and resumed else None,
         )
         if ledger and table and resumed:
             output.format.continue_from(table)
@@ -108,8 +116,11 @@ def _deciding_options(job: StreamJob, camera: Camera | None) -> dict[str, str]:
     values = {
         **{
             f"--{name}": getattr(config, name)
-            for name in ("model", "threshold", "scale", "stars", "dark", "link", "flagged")
+            for name in ("model", "threshold", "scale", "stars", "dark", "link", "flagged", "ignore")
         },
+        "--no-link": config.link is False,
+        "--start": clock.start,
+        "--frame-rate": clock.frame_rate,
         "--size": job.size,
         "--pixel-format": job.pixel_format,
         "--time-offset": clock.offset,
@@ -167,4 +178,4 @@ def _source(
         return Source(partial(arrivals.feed, camera.events()), endless=True, fleeting=True)
     memory = Memory(marks, pipeline, lambda: OldRows(output.path or Path(), output.format))
     files = FileSource(job, memory, progress)
-    return Source(files.follow if follows else files.feed_once, endless=follows)
+    return Source(files.follow if follows else files.feed_once, endless=follows, resumable=bool(output.path))

@@ -9,8 +9,9 @@ from typing import Any
 from ..config import Config
 from ..errors import SkySieveError, raise_error
 from ..pipeline import Pipeline
+from ..tracking.summaries import Summaries
 from ..writers.tables import Ecsv
-from .plan import UNREAD_TYPE, frames_of, list_files, plan
+from .plan import UNREAD_TYPE, frames_of, list_files, plan, with_positions
 
 PathLike = str | os.PathLike[str]
 
@@ -32,6 +33,7 @@ def detect(paths: PathLike | Iterable[PathLike], *, recursive: bool = False, **o
     astropy.table.Table
         Its columns have units, and a value that is not known is masked. `meta["frames"]` counts the frames.
         `meta["notes"]` gives, for each remark such as why there is no time, the files that it is about.
+        `meta["tracks"]` has a summary of each track, as `--tracks` writes it.
 
     Raises
     ------
@@ -46,7 +48,8 @@ def detect(paths: PathLike | Iterable[PathLike], *, recursive: bool = False, **o
     def note(text: str, path: object) -> None:
         notes.setdefault(text, {})[str(path)] = None
 
-    given = map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths)
+    given = list(map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths))
+    config, tracks = with_positions(config, given, recursive=recursive), Summaries()
     files = list_files(given, raise_error, lambda path: note(UNREAD_TYPE, path), recursive=recursive)
     lines = []
     with closing(Pipeline(config)) as pipeline:
@@ -59,7 +62,9 @@ def detect(paths: PathLike | Iterable[PathLike], *, recursive: bool = False, **o
                 for text in filter(None, [*record.detections.notes, record.timing.remark, record.no_wcs]):
                     note(text, record.name)
                 lines.append(layout.lines(record))
+                tracks.add(record)
                 frames += 1
     table = Table.read(layout.heading() + "".join(lines), format="ascii.ecsv")
     table.meta.update(frames=frames, notes={text: list(about) for text, about in notes.items()})
+    table.meta["tracks"] = [tracks[number].values() for number in sorted(tracks)]
     return table

@@ -5,11 +5,12 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
+from ..config import Config
 from ..pipeline import Pipeline
 from ..record import Record
 from .channel import Channel
 from .command import Interruption
-from .plan import Part, Sequence, as_one_sequence
+from .plan import Part, Sequence, as_one_sequence, is_linked
 from .progress import Progress
 from .recorder import Recorder
 
@@ -23,11 +24,13 @@ class Source:
     """A source of records, whose `feed` runs in its own thread until it is done or the inbox is closed.
 
     Frames that are `fleeting` cannot be read again, so those that have come are finished after Ctrl-C.
+    If the source is `resumable` and has more, frames that wait for later ones are left to the next run.
     """
 
     feed: Callable[[Inbox], None]
     endless: bool = False
     fleeting: bool = False
+    resumable: bool = False
 
 
 def feed_all(channel: Inbox, records: Iterable[Record]) -> bool:
@@ -40,14 +43,13 @@ def feed_sequences(
     sequences: list[Sequence],
     read: Callable[[Iterable[Part]], Iterator[Record]],
     progress: Progress,
-    *,
-    link: bool,
+    config: Config,
 ) -> None:
     """Put the records that `read` makes of each sequence in the inbox, until that is closed."""
     progress.unread = sum(map(len, sequences))
     for sequence in sequences:
         records = read(progress.counting_off(sequence))
-        if not feed_all(inbox, as_one_sequence(records) if link else records):
+        if not feed_all(inbox, as_one_sequence(records) if is_linked(sequence, config) else records):
             return
 
 
@@ -108,7 +110,9 @@ def run_in_threads(
     finally:
         inbox.close()
         try:
-            pass_on(pipeline.finish())
+            has_more = not source.endless or progress.unread or len(inbox)
+            if not (interruption.status and source.resumable and has_more):
+                pass_on(pipeline.finish())
         finally:
             finished.close()
             writer.join()

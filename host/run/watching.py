@@ -14,10 +14,12 @@ from ..config import StreamJob
 from ..errors import SkySieveError
 from ..io.folders import is_preview, natural_order, scan
 from ..io.live.unfinished import unfinished
+from ..io.video import is_video
 from ..record import Record
 from .memory import Memory, Version, version_of
 from .plan import Part, list_files, plan
 from .progress import Progress
+from .resuming import REPLAYED_FILES
 from .threads import Inbox, feed_all, feed_sequences
 
 #: Seconds for which a file must not change: before it is read; before it is reported, if it cannot be
@@ -55,16 +57,21 @@ class FileSource:
             self._paths, self._progress.fail, self._progress.pass_over, recursive=self._recursive
         )
         versions = {path: _version(path) for path in files}
-        files = [path for path in files if not self._memory.is_done(path, versions[path])]
+        new = [path for path in files if not self._memory.is_done(path, versions[path])]
+        wanted = {*new, *self._to_replay(set(files) - set(new))} if new else ()
+        files = [path for path in files if path in wanted]
 
         def read(parts: Iterable[Part]) -> Iterator[Record]:
             for part in parts:
                 yield from self._memory.new_records(part, versions[part.path], self._progress.fail)
 
-        feed_sequences(inbox, plan(files, self._config), read, self._progress, link=self._config.link)
+        feed_sequences(inbox, plan(files, self._config), read, self._progress, self._config)
 
     def follow(self, inbox: Inbox) -> None:
         next_scan = 0.0
+        self._scan()
+        for part in chain.from_iterable(plan(self._to_replay(map(Path, self._done)), self._config)):
+            feed_all(inbox, self._memory.new_records(part, self._done[str(part.path)], lambda _: None))
         while inbox.pause(0 if self._queue else next_scan - time.monotonic()):
             if time.monotonic() >= next_scan:
                 started = time.thread_time()
@@ -82,6 +89,18 @@ class FileSource:
                 self._progress.failed = True
             elif sighting.problem:
                 self._progress.fail(sighting.problem)
+
+    def _to_replay(self, done: Iterable[Path]) -> list[Path]:
+        """Return the last of the files that earlier runs finished, whose tracks may go on in new ones."""
+        last = sorted(done, key=natural_order)[-REPLAYED_FILES:] if self._config.link else []
+        # A file of many frames is read whole to reach its last, so only one such is.
+        return [
+            path
+            for path in last
+            if not is_preview(path)
+            and not is_video(path)
+            and (path == last[-1] or path.suffix.lower() != ".ser")
+        ]
 
     def _scan(self) -> None:
         now, done, waiting = time.monotonic(), {}, {}

@@ -8,21 +8,27 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..errors import OnError, SkySieveError
+from ..imaging.geometry import Mask
 from ..imaging.hot_pixels import Dark
-from ..imaging.pixels import grey_to_counts, to_grey
+from ..imaging.ignored import hidden_pixels
+from ..imaging.pixels import check_same_size, grey_to_counts, to_grey
 from ..io import read_frames
 from ..record import Record
 
 
-def calibrate(records: Iterator[Record], dark: Dark | None, on_error: OnError) -> Iterator[Record]:
+def calibrate(
+    records: Iterator[Record], dark: Dark | None, hidden: Mask | None, on_error: OnError
+) -> Iterator[Record]:
     for record in records:
         grey = to_grey(record.frame.image)
         try:
             record.grey = dark.repair(grey) if dark else grey
+            if hidden is not None:
+                check_same_size(grey.shape, hidden.shape, "the mask")
         except SkySieveError as error:
             on_error(SkySieveError(f"{record.path}: {error}"))
             continue
-        record.pixels = grey_to_counts(record.grey)
+        record.pixels, record.hidden = grey_to_counts(record.grey), hidden
         yield record
 
 
@@ -30,6 +36,12 @@ def open_dark(dark: ArrayLike | Path | None) -> Dark | None:
     if dark is None:
         return None
     return Dark(_mean_frame(Path(dark)) if isinstance(dark, str | Path) else dark)
+
+
+def open_mask(mask: ArrayLike | Path | None) -> Mask | None:
+    if mask is None:
+        return None
+    return hidden_pixels(next(read_frames(Path(mask))).image if isinstance(mask, str | Path) else mask)
 
 
 def _mean_frame(path: Path) -> NDArray[Any]:

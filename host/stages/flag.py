@@ -10,6 +10,7 @@ from ..astrometry.star_matching import are_stars
 from ..detections import Finds, Flag, Kind, TrackingMode
 from ..imaging.bands import are_bands
 from ..imaging.geometry import Mask
+from ..imaging.ignored import lie_on
 from ..imaging.overlaps import resolve_overlaps
 from ..imaging.photometry import segments_of
 from ..imaging.spikes import are_spikes
@@ -18,11 +19,12 @@ from .models import ModelSet
 
 _NOTES = {
     TrackingMode.SIDEREAL: "the stars are points, so no point is listed: a satellite that is a point "
-    "would look just like them (--stars trails lists every point)",
+    "would look just like them (in three frames or more, --link finds one that moves)",
     TrackingMode.NON_SIDEREAL: "the stars are trails, so a point is taken for a satellite",
     None: "too few stars show whether they are points or trails, so a listed point may be a star "
     "(--stars points lists none)",
 }
+_MOVERS_NOTE = "the stars are points, so a point is listed only if it moves among them"
 
 
 def flag(records: Iterator[Record], watch: ModeWatch | None, models: ModelSet) -> Iterator[Record]:
@@ -31,6 +33,10 @@ def flag(records: Iterator[Record], watch: ModeWatch | None, models: ModelSet) -
         for reason, flagged in _reasons(record, watch).items():
             for index in np.flatnonzero(flagged).tolist():
                 found[index] = replace(found[index], flags=(*found[index].flags, reason))
+        if record.registration:
+            found.notes.insert(0, _MOVERS_NOTE)
+            yield record
+            continue
         if found.stars is TrackingMode.SIDEREAL:
             models.choose(found.stars)  # a board changes its build before the next frame
             found.dropped -= found.dropped_points
@@ -50,7 +56,7 @@ def _reasons(record: Record, watch: ModeWatch | None) -> dict[Flag, Mask]:
     is_band = are_bands(record.grey, segments) & ~is_spike
     real, is_duplicate = ~(is_band | is_spike), np.zeros(len(found), bool)
     is_duplicate[real] = ~resolve_overlaps(segments[real], apertures[real], scores[real], confident[real])
-    if watch and record.mode_estimate and Finds.POINTS in record.thresholds:
+    if watch and record.mode_estimate and Finds.POINTS in record.thresholds and not record.registration:
         plain = real & ~is_duplicate & confident
         longest = np.abs(np.diff(segments[plain])).max(initial=0)
         snrs = np.array([found[index].snr for index in np.flatnonzero(plain & is_point)], float)
@@ -58,7 +64,9 @@ def _reasons(record: Record, watch: ModeWatch | None) -> dict[Flag, Mask]:
         found.stars = stars.mode
     is_star = are_stars(record.pixels, stars, segments) if stars else np.zeros(len(found), bool)
     blemishes = {Flag.SPIKE: is_spike, Flag.BAND: is_band}
-    if found.stars is TrackingMode.SIDEREAL:
+    if record.hidden is not None:
+        blemishes[Flag.IGNORED] = lie_on(record.hidden, segments.mean(axis=1))
+    if found.stars is TrackingMode.SIDEREAL and not record.registration:
         return blemishes | {Flag.STAR: is_star | is_point}
     return blemishes | {Flag.STAR: is_star, Flag.DUPLICATE: is_duplicate}
 

@@ -2,41 +2,61 @@
 
 from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import groupby
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from ..astrometry.mode_watch import ModeWatch
+from ..astrometry.poses import VIDEO_INTERVAL
 from ..detections import Detections, Finds, Kind, TrackingMode
 from ..imaging.binning import bin_factor, binned_counts, unbinned
+from ..imaging.geometry import Floats, from_columns
+from ..imaging.ignored import lie_on
 from ..imaging.pixels import Counts
+from ..inference.finder import BundleFinder
 from ..record import Record
 from .models import Model, ModelSet
+
+#: Of a frame's points against a reference, only the best are measured and linked.
+_MOST_POINTS = 300
+#: Video has less time for them: so many in a frame, or so many for each pixel if that is more.
+_MOST_IN_VIDEO, _VIDEO_DENSITY = 64, 64e-6
 
 
 def estimate_mode(
     records: Iterator[Record], watch: ModeWatch | None, given: TrackingMode | None, models: ModelSet
 ) -> Iterator[Record]:
     for record in records:
-        record.mode_estimate = watch.estimate(record.pixels) if watch else None
-        record.detections.stars = mode = record.mode_estimate.stars.mode if record.mode_estimate else given
+        seconds, timing = record.timing.seconds, record.timing
+        is_quick = (timing.interval or timing.exposure or 0) < VIDEO_INTERVAL
+        moment = (record.path, seconds) if record.linked and seconds is not None and is_quick else None
+        record.mode_estimate = estimate = watch.estimate(record.pixels, moment) if watch else None
+        record.detections.stars = mode = estimate.stars.mode if estimate else given
+        record.binning = bin_factor(estimate.stars.fwhm) if estimate else 1
         if watch and not models.choose(mode):
             watch.forget()  # with no model to run, there is time to count every frame's stars
         yield record
 
 
 def infer(records: Iterator[Record], models: ModelSet) -> Iterator[Record]:
-    def chosen(record: Record) -> tuple[Finds, ...]:
-        finds = models.choose(record.detections.stars)
-        record.detections.notes += models.notes(record.detections.stars)
-        return finds
+    def chosen(record: Record) -> tuple[tuple[Finds, ...], bool, bool]:
+        # Against a reference, a point is no star.
+        mode = None if record.reference else record.detections.stars
+        finds = models.choose(mode)
+        record.detections.notes += models.notes(mode)
+        return finds, record.linked, bool(record.reference)
 
-    for finds, run in groupby(records, chosen):
-        if finds:
-            yield from _search(run, models.ready(finds))
-        else:
+    for (finds, linked, referenced), run in groupby(records, chosen):
+        if not finds:
             yield from run
+        elif referenced:
+            yield from _search_references(run, models.ready(finds).for_linking(referenced=True))
+        else:
+            model = models.ready(finds)
+            yield from _search(run, model.for_linking(referenced=False) if linked else model)
 
 
 def _search(records: Iterator[Record], model: Model) -> Iterator[Record]:
@@ -52,16 +72,44 @@ def _search(records: Iterator[Record], model: Model) -> Iterator[Record]:
         yield in_flight.popleft()
 
 
-def _binning(record: Record) -> int:
-    return bin_factor(record.mode_estimate.stars.fwhm) if record.mode_estimate else 1
+def _search_references(records: Iterator[Record], model: Model) -> Iterator[Record]:
+    """Search each frame against its plane. That runs beside the other stages, as video needs both cores."""
+    with ThreadPoolExecutor(1) as worker:
+        searches: deque[Future[Record]] = deque()
+        for record in records:
+            searches.append(worker.submit(_against_reference, record, model))
+            if len(searches) > 1:
+                yield searches.popleft().result()
+        yield from (search.result() for search in searches)
+
+
+def _against_reference(record: Record, model: Model) -> Record:
+    assert record.reference and isinstance(model.finder, BundleFinder)
+    (plane, update), record.reference = record.reference(), None
+    is_video = record.registration and record.registration.is_video
+    most = max(_MOST_IN_VIDEO, int(plane.size * _VIDEO_DENSITY)) if is_video else _MOST_POINTS
+    # Where no other frame has seen the sky, a star is as new as a satellite.
+    unseen = plane == 0
+
+    def best(rows: Floats) -> Floats:
+        places = from_columns(rows[:, :2])[:, 0]
+        is_lost = lie_on(unseen, places)
+        if record.hidden is not None:
+            is_lost |= lie_on(record.hidden, places * record.binning)
+        rows = rows[~is_lost]
+        return rows[np.argsort(-rows[:, 2], kind="stable")[:most]]
+
+    found = model.finder.find_against(_searched(record), plane, update=update, sift=best)
+    _add(record, model, found)
+    return record
 
 
 def _searched(record: Record) -> NDArray[Any]:
-    return binned_counts(record.pixels, _binning(record)).view(Counts)
+    return binned_counts(record.pixels, record.binning).view(Counts)
 
 
 def _add(record: Record, model: Model, found: Detections) -> None:
-    detections, factor = record.detections, _binning(record)
+    detections, factor = record.detections, record.binning
     pixels = record.pixels.size // factor**2
     record.thresholds = model.default_thresholds(pixels)
     if (least := model.least_scores(pixels)) != model.finder.thresholds:

@@ -1,76 +1,71 @@
-"""The link stage: it sorts frames by camera, and gives each camera's to a Linker of its own."""
+"""The link stage: it joins each camera's detections into tracks."""
 
-import time
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from itertools import count
 
 from ..detections import Detections
+from ..imaging.ignored import lie_on
+from ..imaging.photometry import segments_of
 from ..record import Record
 from ..tracking.linker import Linker
-from ..tracking.sequences import Camera, Mount, Move, camera_of
-
-#: A live camera has stopped once it is silent for this many of its intervals, and this many seconds.
-MISSED_FRAMES, LEAST_WAIT = 5, 20
-
-#: A held record, with its number in the order of arrival.
-_Held = tuple[int, Record]
+from ..tracking.movers import MoverLinker, Settled
+from ..tracking.sequences import Move
+from .cameras import CameraStage
 
 
-@dataclass
-class _Sequence:
-    linker: Linker[_Held]
-    mount: Mount = field(default_factory=Mount)
-    last_seen: float = field(default_factory=time.monotonic)
-    interval: float = 0
+class Link(CameraStage):
+    """The link stage. It holds frames back, without their pixels unless `keep_pixels`."""
+
+    def __init__(self, *, keep_pixels: bool) -> None:
+        super().__init__()
+        self._keep_pixels = keep_pixels
+        self.track_numbers: Iterator[int] = count(1)
+
+    def _new_sequence(self) -> "_Camera":
+        return _Camera(self.track_numbers, keep_pixels=self._keep_pixels)
 
 
-class Link:
-    """The link stage. It holds back 4 frames of each camera, without their pixels unless `keep_pixels`."""
+class _Camera:
+    """Gives frames that have a reference to a MoverLinker, and all others to a Linker."""
 
-    def __init__(self, first_track: int, *, keep_pixels: bool) -> None:
-        self._keep_pixels, self._arrivals = keep_pixels, count()
-        self._cameras: dict[Camera, _Sequence] = {}
-        self.track_numbers: Iterator[int] = count(first_track)
+    def __init__(self, track_numbers: Iterator[int], *, keep_pixels: bool) -> None:
+        self._linker, self._movers = Linker[Record](track_numbers), MoverLinker[Record](track_numbers)
+        self._keep_pixels = keep_pixels
 
-    def __call__(self, records: Iterator[Record]) -> Iterator[Record]:
-        for record in records:
-            yield from _in_order(self._add(record))
-            if record.ends_sequence:
-                yield from self.release()
-
-    def release(self, *, only_silent: bool = False) -> Iterator[Record]:
-        """End every camera's sequence, or only those of stopped live cameras, and yield the frames."""
-        now = time.monotonic()
-        ended = [
-            camera
-            for camera, sequence in self._cameras.items()
-            if not only_silent
-            or now - sequence.last_seen > max(MISSED_FRAMES * sequence.interval, LEAST_WAIT)
-        ]
-        return _in_order([held for camera in ended for held in self._cameras.pop(camera).linker.finish()])
-
-    def _add(self, record: Record) -> list[tuple[_Held, Detections]]:
-        header, instant, found = record.frame.header, record.timing.middle, record.detections
-        camera = camera_of(record.path, header, timed=instant is not None)
-        if camera not in self._cameras:
-            self._cameras[camera] = _Sequence(Linker(self.track_numbers))
-        sequence, now = self._cameras[camera], time.monotonic()
-        sequence.interval, sequence.last_seen = (
-            max(now - sequence.last_seen, record.timing.exposure or 0),
-            now,
-        )
-        move = sequence.mount.move_to(header, record.participants, record.wcs, instant)
-        settled = sequence.linker.finish() if move is Move.NEW_SEQUENCE else []
-        held, candidates = (next(self._arrivals), record), found.with_only(d for d in found if not d.flags)
-        settled += sequence.linker.add(held, instant, record.pixels, candidates, nudged=move is Move.NUDGE)
+    def add(self, record: Record) -> list[Record]:
+        done = self.finish() if record.move is Move.NEW_SEQUENCE else []
+        found, seconds = record.detections, record.timing.seconds
+        candidates = found.with_only(each for each in found if not each.flags)
+        if registration := record.registration:
+            done += _finished(self._linker.finish())
+            done += _thinned(self._movers.add(record, seconds, record.grey, candidates, registration))
+        else:
+            nudged = record.move is Move.NUDGE
+            done += _thinned(self._movers.finish())
+            done += _finished(
+                self._linker.add(record, seconds, record.pixels, candidates, nudged=nudged, grey=record.grey)
+            )
         if not self._keep_pixels:
             record.drop_pixels()
-        return settled
+        return done
+
+    def finish(self) -> list[Record]:
+        return _finished(self._linker.finish()) + _thinned(self._movers.finish())
 
 
-def _in_order(settled: Iterable[tuple[_Held, Detections]]) -> Iterator[Record]:
-    for (_, record), linked in sorted(settled, key=lambda each: each[0][0]):
+def _thinned(settled: list[Settled[Record]]) -> list[Record]:
+    for each in settled:
+        each.key.normal_points = each.normal_points
+    return _finished((each.key, each.detections) for each in settled)
+
+
+def _finished(settled: Iterable[tuple[Record, Detections]]) -> list[Record]:
+    records = []
+    for record, linked in settled:
+        if record.hidden is not None:  # a forced measurement may fall there
+            is_hidden = lie_on(record.hidden, segments_of(linked).mean(axis=1))
+            linked[:] = [found for found, hidden in zip(linked, is_hidden, strict=True) if not hidden]
         flagged = [found for found in record.detections if found.flags]
         record.detections[:] = sorted(linked + flagged, key=lambda found: -found.score)
-        yield record
+        records.append(record)
+    return records

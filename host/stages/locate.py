@@ -9,7 +9,7 @@ import numpy as np
 from ..astrometry.shared_wcs import SharedWcs
 from ..astrometry.wcs import FrameWcs, NoWcs
 from ..config import Config
-from ..detections import Kind
+from ..detections import Detection, Kind
 from ..imaging.photometry import segments_of
 from ..io.headers.timing import Clock
 from ..record import Place, Record, Row
@@ -33,20 +33,36 @@ def follow_stars(clock: Clock) -> Callable[[Iterator[Record]], Iterator[Record]]
 def locate(records: Iterator[Record], config: Config, *, keep_pixels: bool) -> Iterator[Record]:
     for record in records:
         middle, row_time = record.timing.middle, config.clock.row_time
-        record.rows = [
+        listed = [found for found in record.detections if config.flagged or not found.is_rejected]
+        rows = [
             Row(found, None if middle is None else middle + row_time * found.y)
-            for found in record.detections
-            if config.flagged or not found.flags
+            for found in listed + _fitted(record)
         ]
         if wcs := record.wcs:
             try:
-                record.rows = _placed(record.rows, wcs) if record.rows else []
+                rows = _placed(rows, wcs) if rows else []
                 record.wcs_source = wcs.source + " and stars" * (wcs.turn is not None)
             except NoWcs as reason:
                 record.wcs, record.no_wcs = None, str(reason)
+        record.rows, fitted = rows[: len(listed)], rows[len(listed) :]
+        # Flagged rows are never sent to others, even if the tables list them.
+        record.observed = (
+            [row for row in rows if not row.found.flags] if record.normal_points is None else fitted
+        )
+        record.hidden = None
         if not keep_pixels:
             record.drop_pixels()
         yield record
+
+
+def _fitted(record: Record) -> list[Detection]:
+    """Return the detections that are normal points, each moved to its fitted position."""
+    points = record.normal_points or {}
+    return [
+        replace(found, x=points[found.track].real, y=points[found.track].imag)
+        for found in record.detections
+        if found.track in points and found.track
+    ]
 
 
 def _placed(rows: list[Row], wcs: FrameWcs) -> list[Row]:

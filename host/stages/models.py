@@ -1,6 +1,7 @@
 """Opens the models that a configuration asks for, on an engine that is chosen once."""
 
 from collections.abc import Callable, Iterable
+from copy import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -28,6 +29,8 @@ _CALIBRATED_PIXELS = 512**2
 _SLOPE_SHARES = {Finds.POINTS: 1, Finds.STREAKS: 0.5, Finds.BOXES: 0}
 #: The threshold for linking, as a share of the model's own.
 _LINK_SHARES = {Finds.POINTS: 0.3, Finds.STREAKS: 0.5, Finds.BOXES: 1}
+#: Against a reference, a point is listed only in a track, and tracks are longer.
+_REFERENCE_SHARES = _LINK_SHARES | {Finds.POINTS: 0.1}
 
 
 def choose_engine(config: Config) -> EngineChoice:
@@ -54,6 +57,14 @@ class Model:
     defaults: dict[Finds, float]
     slope: float
     given: bool
+
+    def for_linking(self, *, referenced: bool) -> "Model":
+        """Return the model with the lower thresholds that linking allows, unless the user gave others."""
+        if self.given:
+            return self
+        finder, shares = copy(self.finder), _REFERENCE_SHARES if referenced else _LINK_SHARES
+        finder.thresholds = {finds: self.defaults[finds] * shares[finds] for finds in finder.thresholds}
+        return replace(self, finder=finder)
 
     def default_thresholds(self, pixels: int) -> dict[Finds, float]:
         """Return the default threshold of each head in use, for a frame of so many pixels."""
@@ -103,10 +114,9 @@ def _open(config: Config) -> Model:
     own = finder.thresholds
     if config.threshold is not None:
         finder.threshold = config.threshold
-    elif config.link:
-        finder.thresholds = {finds: score * _LINK_SHARES[finds] for finds, score in own.items()}
     slope = finder.bundle.picker.threshold_slope if isinstance(finder, BundleFinder) else 0
-    return Model(finder, own, slope, given=config.threshold is not None)
+    opened = Model(finder, own, slope, given=config.threshold is not None)
+    return opened.for_linking(referenced=False) if config.link else opened
 
 
 class ModelSet:
@@ -122,6 +132,8 @@ class ModelSet:
         self.finds, self.engine, self.name = set(finder.thresholds), finder.engine, finder.name
         self.hashes = _short_hashes(bundles)
         self.classes = bundles[0].picker.classes if bundles else ()
+        #: The model's bundle, if it can be searched against a reference plane on this engine.
+        self.referenced = bundles[0] if isinstance(finder, BundleFinder) and finder.takes_reference else None
         thresholds = " and ".join(f"{score:g}" for score in finder.thresholds.values())
         self.description = f"{self.name} on the {self.engine} engine, threshold {thresholds}"
 

@@ -10,18 +10,21 @@ from ..io.headers.timing import NO_STAMP, Clock, Timing, frame_timing
 from ..record import Record
 
 
-def read(frames: Iterable[Frame], clock: Clock) -> Iterator[Record]:
+def read(frames: Iterable[Frame], clock: Clock, *, link: bool | None) -> Iterator[Record]:
+    """Yield a record for each frame. If `link` is None, only the frames of video files are to be linked."""
     stack: object = None
     wcs, no_wcs = None, NO_WCS
     for frame in frames:
         header = frame.header
-        if not (header.own or header.file):
-            yield Record(frame, Timing(None, remark=NO_STAMP), no_wcs=NO_WCS)
+        linked = header.elapsed is not None if link is None else link
+        if not (header.own or header.file or clock.start or clock.frame_rate):
+            yield Record(frame, Timing(None, remark=NO_STAMP), no_wcs=NO_WCS, linked=linked)
             continue
         # The frames of a cube or a video have one WCS between them.
         if not (header.stacked and frame.index and stack == (header.file, header.extension, header.shape)):
             stack, (wcs, no_wcs) = (header.file, header.extension, header.shape), _wcs_or_reason(header)
-        yield Record(frame, frame_timing(header, clock), read_participants(header.cards), wcs, no_wcs)
+        timing, participants = frame_timing(header, clock), read_participants(header.cards)
+        yield Record(frame, timing, participants, wcs, no_wcs, linked=linked)
 
 
 def _wcs_or_reason(header: Header) -> tuple[FrameWcs | None, str]:

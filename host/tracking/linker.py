@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,8 @@ from ..imaging.background import Map
 from ..imaging.geometry import Floats, Positions
 from ..imaging.hot_pixels import is_hot, peak_shapes
 from ..imaging.photometry import segments_of
+from .forced import Prediction, least_snr, measure_predictions
+from .sequences import ends_in_break, is_gap
 from .tracklets import LEAST_MEMBERS, Sightings, find_tracklets
 
 Key = TypeVar("Key")
@@ -29,9 +31,6 @@ _REST = 1.5
 #: How far a faint star's detection may slip along its trail, in pixels, as the noise peaks elsewhere in each
 #: frame.
 _STAR_SLIP = 7.0
-#: An interval is a gap if it is over _GAP_INTERVALS times the usual one and over _LEAST_GAP seconds, or if it
-#: is over CERTAIN_GAP seconds.
-_GAP_INTERVALS, _LEAST_GAP, CERTAIN_GAP = 4.5, 10, 480
 
 
 @dataclass(eq=False)
@@ -39,7 +38,30 @@ class _Track:
     """A track. One with a `flag` holds a hot pixel's or a faint star's detections, so no other takes them."""
 
     flag: Flag | None
+    #: What its first tracklet moves steadily against.
+    reference: str
     number: int | None = None
+    #: Its detections in the last frames that were settled.
+    past: list[tuple["_Epoch", Detection]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Epoch:
+    """A frame's place in its sequence.
+
+    `origins` say how far each reference has moved since the frame whose index is in `since`.
+    """
+
+    index: int
+    time: float | None
+    origins: dict[str, complex]
+    since: dict[str, int]
+
+    def next(self, time: float | None, shifts: dict[str, complex | None]) -> "_Epoch":
+        index = self.index + 1
+        origins = {name: self.origins.get(name, 0) + (shift or 0) for name, shift in shifts.items()}
+        since = {name: index if shift is None else self.since.get(name, 0) for name, shift in shifts.items()}
+        return _Epoch(index, time, origins, since)
 
 
 @dataclass(eq=False)
@@ -57,6 +79,8 @@ class _Held(Generic[Key]):
     rows: dict[Kind, list[int]]
     sightings: dict[Kind, Sightings]
     shapes: Floats
+    epoch: _Epoch
+    grey: NDArray[Any] | None = None
     shifts: dict[str, complex | None] = field(default_factory=dict)
     nudged: bool = False
 
@@ -75,6 +99,7 @@ class _Tracklet:
     evidence: float
     members: tuple[_Member, ...]
     star_drift: complex | None
+    reference: str
 
     @cached_property
     def flag(self) -> Flag | None:
@@ -112,6 +137,7 @@ class Linker(Generic[Key]):
         self._frames: deque[_Held[Key]] = deque()
         self._tracklets: list[_Tracklet] = []
         self._tracks: dict[_Member, _Track] = {}
+        self._recent: list[_Track] = []
         self._stars: Map | None = None
         self._shape: tuple[int, ...] = ()
 
@@ -123,16 +149,17 @@ class Linker(Generic[Key]):
         detections: Detections,
         *,
         nudged: bool = False,
+        grey: NDArray[Any] | None = None,
     ) -> list[tuple[Key, Detections]]:
         """Return the frames that are now settled, with tracks numbered and lone false alarms flagged.
 
         If the mount was `nudged` since the last frame, an object is not known by its place on the sensor.
+        With the frame in its own units as `grey`, an object that it lacks is measured where its track says.
         """
-        intervals = np.diff(np.array([*(frame.time for frame in self._frames), time], float))
-        breaks = len(intervals) and (intervals[-1] < 0 or _is_gap(intervals, -1))
+        breaks = ends_in_break([*(frame.time for frame in self._frames), time])
         settled = self.finish() if breaks or pixels.shape != self._shape else []
         frame = _new_frame(key, time, pixels, detections)
-        frame.nudged = nudged
+        frame.nudged, frame.grey = nudged, grey
         stars = star_map(
             pixels, segments_of([found for found in detections if found.kind == Kind.STREAK]).tolist()
         )
@@ -143,6 +170,7 @@ class Linker(Generic[Key]):
                 "stars": None if stars is None or self._stars is None else star_shift(self._stars, stars),
                 "formation": formation_shift(before.places[before.confident], after.places[after.confident]),
             }
+            frame.epoch = self._frames[-1].epoch.next(time, frame.shifts)
         self._frames.append(frame)
         self._stars, self._shape = stars, pixels.shape
         for length in range(LEAST_MEMBERS, len(self._frames) + 1):
@@ -154,8 +182,9 @@ class Linker(Generic[Key]):
     def finish(self) -> list[tuple[Key, Detections]]:
         """Return the frames that are still held. A frame added after this starts a new sequence."""
         searched = len(self._frames) >= LEAST_MEMBERS
-        self._stars = None
-        return [self._settle(searched) for _ in range(len(self._frames))]
+        settled = [self._settle(searched) for _ in range(len(self._frames))]
+        self._stars, self._recent = None, []
+        return settled
 
     def _settle(self, searched: bool) -> tuple[Key, Detections]:
         """Release the oldest frame.
@@ -164,28 +193,71 @@ class Linker(Generic[Key]):
         """
         frame = self._frames.popleft()
         chosen = _choose(self._tracklets, self._tracks)
-        final = {*self._tracks.values(), *(track for (owner, _), track in chosen.items() if owner is frame)}
+        present = [track for (owner, _), track in chosen.items() if owner is frame]
+        forced = self._forced(frame, chosen, set(present))
+        final = {*self._tracks.values(), *present, *forced}
         self._tracks = {member: track for member, track in chosen.items() if track in final}
         self._tracklets = [some for some in self._tracklets if some.members[0][0] is not frame]
         kept = []
         for row, detection in enumerate(frame.detections):
             track = self._tracks.pop((frame, row), None)
             if track and not track.flag:
-                track.number = next(self._numbers) if track.number is None else track.number
-                kept.append(replace(detection, track=track.number))
+                kept.append(self._numbered(detection, track))
+                track.past = [*track.past[2 - WINDOW :], (frame.epoch, detection)]
             elif _stands_alone(detection, searched) and not (track and detection.kind == Kind.POINT):
                 kept.append(detection)
             else:
                 kept.append(
                     replace(detection, flags=(track.flag if track and track.flag else Flag.UNCONFIRMED,))
                 )
+        kept += [self._numbered(detection, track) for track, detection in forced.items()]
+        self._recent = [
+            track
+            for track in dict.fromkeys(self._recent + present)
+            if track.past and frame.epoch.index - track.past[-1][0].index < WINDOW
+        ]
         return frame.key, frame.detections.with_only(kept)
 
+    def _numbered(self, detection: Detection, track: _Track) -> Detection:
+        track.number = next(self._numbers) if track.number is None else track.number
+        return replace(detection, track=track.number)
 
-def _is_gap(intervals: Floats, index: int) -> bool:
-    others = np.delete(intervals, index)
-    usual = np.median(others) if len(others) else np.inf
-    return bool(intervals[index] > min(max(_GAP_INTERVALS * usual, _LEAST_GAP), CERTAIN_GAP))
+    def _forced(
+        self, frame: _Held, chosen: dict[_Member, _Track], present: set[_Track]
+    ) -> dict[_Track, Detection]:
+        """Return a measurement for each track that has no detection in the frame, if that shows its light."""
+        if frame.grey is None:
+            return {}
+        seen = {track: list(track.past) for track in (*self._recent, *chosen.values())}
+        for (owner, row), track in chosen.items():
+            seen[track].append((owner.epoch, owner.detections[row]))
+        predictions = {
+            track: prediction
+            for track, detections in seen.items()
+            if not track.flag
+            and track not in present
+            and (prediction := _predicted(frame.epoch, detections, track.reference))
+        }
+        measured = measure_predictions(frame.grey, list(predictions.values()))
+        frame.grey = None
+        return {track: found for track, found in zip(predictions, measured, strict=True) if found}
+
+
+def _predicted(epoch: _Epoch, seen: list[tuple[_Epoch, Detection]], reference: str) -> Prediction | None:
+    """Return where a track's detections put its object at an epoch, if they lie on a line and reach that."""
+    seen = [each for each in seen if each[0].since.get(reference, 0) == epoch.since.get(reference, 0)]
+    later = np.array([other.index - epoch.index for other, _ in seen], float)
+    if len(seen) < LEAST_MEMBERS or not (least := least_snr(later)):
+        return None
+    times = np.array([other.time for other, _ in seen], float) - (
+        np.nan if epoch.time is None else epoch.time
+    )
+    times = times if (times * later > 0).all() else later
+    places = np.array([complex(found.x, found.y) - other.origins.get(reference, 0) for other, found in seen])
+    start, velocity = np.polynomial.polynomial.polyfit(times, places, 1)
+    if np.abs(start + velocity * times - places).max() > _REST:
+        return None
+    return Prediction(start + epoch.origins.get(reference, 0), seen[np.abs(later).argmin()][1], least)
 
 
 def _stands_alone(detection: Detection, searched: bool) -> bool:
@@ -203,13 +275,15 @@ def _new_frame(
         kind: Sightings.of(segments[some], confident[some], pixels.size) for kind, some in rows.items()
     }
     places = segments.mean(axis=1)
-    return _Held(key, time, detections, places, rows, sightings, peak_shapes(pixels, places))
+    return _Held(
+        key, time, detections, places, rows, sightings, peak_shapes(pixels, places), _Epoch(0, time, {}, {})
+    )
 
 
 def _tracklets_over(frames: list[_Held]) -> Iterator[_Tracklet]:
     """Yield the tracklets from the first frame to the last, relative to each reference known in them all."""
     times = np.array([frame.time for frame in frames], float)
-    if _is_gap(np.diff(times), 0):  # a sequence's first interval had no others to be judged by
+    if is_gap(np.diff(times), 0):  # a sequence's first interval had no others to be judged by
         return
     if not (np.diff(times) > 0).all():
         times = np.arange(len(frames), dtype=float)
@@ -228,7 +302,7 @@ def _tracklets_over(frames: list[_Held]) -> Iterator[_Tracklet]:
                 for indices, weight in zip(members.tolist(), evidence.tolist(), strict=True):
                     pairs = zip(frames, indices, strict=True)
                     tracklet = _Tracklet(
-                        weight, tuple((f, f.rows[kind][i]) for f, i in pairs if i >= 0), drift
+                        weight, tuple((f, f.rows[kind][i]) for f, i in pairs if i >= 0), drift, reference
                     )
                     # Across a nudge, only the sensor's own faults are known to stay where they were.
                     if not (nudged and reference == "sensor") or tracklet.flag:
@@ -252,7 +326,7 @@ def _choose(tracklets: list[_Tracklet], settled: dict[_Member, _Track]) -> dict[
         new = [member for member in tracklet.members if member not in tracks]
         if not new or len(known) == 1 or len(set(known)) > 1:
             continue
-        track = known[0] if known else _Track(tracklet.flag)
+        track = known[0] if known else _Track(tracklet.flag, tracklet.reference)
         if not any((frame, track) in taken for frame, _ in new):
             tracks.update(dict.fromkeys(new, track))
             taken.update((frame, track) for frame, _ in new)

@@ -27,6 +27,22 @@ _STEADINESS = 12
 _ACCELERATION = 0.3
 #: With frames further apart than this many seconds, even steps are a survey's and not a satellite's.
 _LONGEST_FOLLOWING = 30
+#: An interval is a gap if it is over _GAP_INTERVALS times the usual one and over _LEAST_GAP seconds, or if it
+#: is over CERTAIN_GAP seconds.
+_GAP_INTERVALS, _LEAST_GAP, CERTAIN_GAP = 4.5, 10, 480
+
+
+def is_gap(intervals: Floats, index: int) -> bool:
+    """Return whether one of some intervals between frames, in seconds, is too long for a track to cross."""
+    others = np.delete(intervals, index)
+    usual = np.median(others) if len(others) else np.inf
+    return bool(intervals[index] > min(max(_GAP_INTERVALS * usual, _LEAST_GAP), CERTAIN_GAP))
+
+
+def ends_in_break(times: list[float | None]) -> bool:
+    """Return whether the last of some frames' times goes backwards, or follows a gap."""
+    intervals = np.diff(np.array(times, float))
+    return bool(len(intervals) and (intervals[-1] < 0 or is_gap(intervals, -1)))
 
 
 def camera_of(path: Path, header: Header, *, timed: bool) -> Camera:

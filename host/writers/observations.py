@@ -39,19 +39,19 @@ class ObservationFormat(Format):
             raise SkySieveError(
                 f"{record.path}: {self.title} needs a time and a sky position, but {', and '.join(reasons)}"
             )
-        rows = _satellites(record)
+        rows = record.observed
         usable = [(row, row.instant, row.place) for row in rows if not row.found.cut]
         return [
-            Observation(row, instant, place, self._participants(record, row, alone=len(rows) == 1))
+            Observation(row, instant, place, self._participants(record, row, alone=_is_alone(record)))
             for row, instant, place in usable
             if instant is not None and place
         ]
 
     def remarks(self, record: Record) -> list[str]:
         remarks = [record.participants.remark] * bool(record.participants.remark and not self._names_object)
-        if any(row.found.cut for row in _satellites(record)):
+        if any(row.found.cut for row in record.observed):
             remarks.append(f"a streak that leaves the frame has no known midpoint, so {self.title} omits it")
-        if self._names_object and sum(not row.found.cut for row in _satellites(record)) > 1:
+        if self._names_object and sum(not row.found.cut for row in record.observed) > 1:
             remarks.append("a frame has several objects, and all get the identity that you gave: check them")
         return remarks
 
@@ -68,9 +68,5 @@ class ObservationFormat(Format):
         )
 
 
-def _satellites(record: Record) -> list[Row]:
-    """Return the rows that have no flag.
-
-    Flagged ones are never sent to others, even if the tables list them.
-    """
-    return [row for row in record.rows if not row.found.flags]
+def _is_alone(record: Record) -> bool:
+    return sum(not row.found.is_rejected for row in record.rows) == 1

@@ -4,7 +4,7 @@ import csv
 import io
 import json
 from abc import abstractmethod
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import dropwhile
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -95,22 +95,26 @@ class Csv(Table):
         return ",".join(column.name for column in self.columns) + "\n"
 
     def lines(self, record: Record) -> str:
-        text = io.StringIO()
-        # The writer quotes only the line breaks that it writes itself.
-        writer = csv.writer(text, lineterminator="\r\n")
-        for values in _values(record):
-            # New columns follow the old, so an earlier table's are the first ones.
-            writer.writerow(map(_cell, self.columns, values))
-            text.seek(text.tell() - 2)
-            text.write("\n")
-            text.truncate()
-        return text.getvalue()
+        # New columns follow the old, so an earlier table's are the first ones.
+        return csv_lines(self.columns, _values(record))
 
     def read(self, path: Path) -> Iterator[dict[str, Any]]:
         return csv.DictReader(_lines_after_comments(path))
 
     def _names_in(self, path: Path) -> Collection[str]:
         return next(csv.reader(_lines_after_comments(path)), ())
+
+
+def csv_lines(columns: Sequence[Column], rows: Iterable[Sequence[Value]]) -> str:
+    text = io.StringIO()
+    # The writer quotes only the line breaks that it writes itself.
+    writer = csv.writer(text, lineterminator="\r\n")
+    for values in rows:
+        writer.writerow(map(_cell, columns, values))
+        text.seek(text.tell() - 2)
+        text.write("\n")
+        text.truncate()
+    return text.getvalue()
 
 
 def _lines_after_comments(path: Path) -> Iterator[str]:
@@ -159,5 +163,5 @@ def _cell(column: Column, value: Value) -> str:
         return ""
     # A spreadsheet would take these for a formula, and ECSV the last for a comment.
     if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@", "#")):
-        return f"./{value}" if column.name == "file" else f"'{value}"
+        return f"./{value}" if column.name.endswith("file") else f"'{value}"
     return format(value, column.spec)

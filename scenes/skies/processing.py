@@ -60,13 +60,16 @@ class Processing:
 
 
 def as_video(frames: Sequence[Pixels], rng: np.random.Generator) -> list[Pixels]:
-    """Return 8-bit frames after a lossy video codec, which freezes some noise and makes blocks of the rest."""
-    name = str(rng.choice(["mpeg4", "libx264"]))
+    """Return 8-bit frames after a lossy video codec, which freezes the noise or makes blocks of it."""
+    name = str(rng.choice(["mpeg4", "libx264"], p=[0.35, 0.65]))
     encoder = av.CodecContext.create(name, "w")
     assert isinstance(encoder, av.VideoCodecContext)
     (encoder.height, encoder.width), encoder.pix_fmt, encoder.thread_count = frames[0].shape, "yuv420p", 1
-    encoder.time_base, step = Fraction(1, 25), str(rng.integers(2, 6) if name == "mpeg4" else rng.integers(18, 31))
-    encoder.options = {"qmin": step, "qmax": step} if name == "mpeg4" else {"qp": step, "preset": "superfast"}
+    encoder.time_base, step = (
+        Fraction(1, 25),
+        str(rng.integers(2, 8) if name == "mpeg4" else rng.integers(20, 37)),
+    )
+    encoder.options = {"qmin": step, "qmax": step} if name == "mpeg4" else {"qp": step, "preset": "veryfast"}
     pictures = (av.VideoFrame.from_ndarray(frame.astype(np.uint8), "gray") for frame in frames)
     packets = [packet for picture in (*pictures, None) for packet in encoder.encode(picture)]
     decoder = av.CodecContext.create("mpeg4" if name == "mpeg4" else "h264", "r")

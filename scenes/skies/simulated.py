@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from ...host.imaging.geometry import Floats
+from ...host.imaging.geometry import Floats, Mask, from_columns
+from ...host.imaging.ignored import lie_on
 from ..clutter import add_bright_stars, add_edge_glow, add_galaxies
 from ..draws import log_uniform, per_tile
 from ..mixes import camera_sensor, camera_sky, paper
@@ -18,8 +19,12 @@ from .processing import Processing, as_video
 from .satellites import add_points, add_short_streaks, add_streaks_along, add_trails, short_streak_count
 from .stars import Stars, point_stars, trailed_stars
 
-#: Processing takes away much of what is fainter than the first peak SNR, and a video codec the second.
-_FAINTEST_PROCESSED, _FAINTEST_IN_VIDEO = 3.2, 6.0
+#: Processing takes away much of what is fainter than this peak SNR.
+_FAINTEST_PROCESSED = 3.2
+#: A video codec takes away more, so its satellites are this many times as bright.
+_VIDEO_GAIN = 2.5
+#: One is taught only if it outshines this share of the places where there is none.
+_ARTEFACT_QUANTILE = 0.99
 _LONG_STAR_TRAIL = 60  # pixels
 
 
@@ -45,24 +50,25 @@ def camera_exposure(
     rng: np.random.Generator, shape: tuple[int, int], *, trailed: bool, earlier_frames: int = 0
 ) -> Exposure:
     """Draw a real camera's frame, and so many earlier frames of the same sky."""
-    is_video = earlier_frames > 0 and rng.random() < 0.3
+    is_video = earlier_frames > 0 and rng.random() < 0.45
     camera = _Camera(rng, shape, trailed, is_video=is_video)
     teach_points, stars = trailed or earlier_frames > 0, camera.stars
     # A satellite is nearer than the stars and moves, so its image may differ from theirs.
     lens = camera.lens if rng.random() < 0.65 else camera.lens.widened(log_uniform(rng, 0.7, 1.3))
-    satellites, noise = np.zeros(shape, np.float32), np.broadcast_to(np.float32(camera.noise), shape)
+    satellites = np.zeros(shape, np.float32)
+    noise = np.broadcast_to(np.float32(camera.noise * (_VIDEO_GAIN if is_video else 1)), shape)
     targets = add_trails(satellites, rng, per_tile(rng, log_uniform(rng, 2, 16), shape), noise, lens)
-    short = short_streak_count(rng, shape, 50 if trailed else 90)
+    short = short_streak_count(rng, shape, 50 if trailed or is_video else 90)
     like_stars = 0 if teach_points else 1.6 * stars.length + 2
     targets += add_short_streaks(satellites, rng, short, noise, lens, shortest=like_stars)
     if abs(trail := complex(np.diff(stars.paths[0, [0, -1]])[0])) > _LONG_STAR_TRAIL:
         targets += add_streaks_along(satellites, rng, short_streak_count(rng, shape, 25), noise, lens, trail)
     if teach_points:
         count = per_tile(rng, log_uniform(rng, 80, 600), shape)
-        faintest = _FAINTEST_IN_VIDEO if is_video else _FAINTEST_PROCESSED if camera.processing else 2
+        faintest = _FAINTEST_PROCESSED if camera.processing and not is_video else 2
         targets += add_points(satellites, rng, count, noise, lens, faintest=faintest)
 
-    step = log_uniform(rng, 1.5, 20) * np.exp(2j * np.pi * rng.random())
+    step = log_uniform(rng, 1, 6 if is_video else 20) * np.exp(2j * np.pi * rng.random())
     # A running mean keeps the satellites' ghosts, and lags behind drifting stars. A stack does neither.
     is_running = is_video or rng.random() < 0.25
     drift = is_running * rng.exponential(0.1) * np.exp(2j * np.pi * rng.random())
@@ -71,8 +77,20 @@ def camera_exposure(
         moved = np.roll(satellites, (round(age * step.imag), round(age * step.real)), (0, 1))
         frames.append(camera.expose(moved * (is_running or not age), age * drift))
     *earlier, pixels = as_video(frames, rng) if is_video else frames
-    seen = Targets(*(camera.as_seen(rows, pixels) for rows in (targets.points, targets.streaks)))
-    return Exposure(pixels, seen, teach_points, tuple(earlier))
+    seen = [camera.as_seen(rows, pixels) for rows in (targets.points, targets.streaks)]
+    if is_video:
+        is_empty = gaussian_filter(satellites, 2) < camera.noise / 20
+        _untaught_if_lost(
+            seen, gaussian_filter(pixels - np.mean(earlier, axis=0, dtype=np.float32), 1.2), is_empty
+        )
+    return Exposure(pixels, Targets(*seen), teach_points, tuple(earlier))
+
+
+def _untaught_if_lost(targets: list[Floats], change: Image, is_empty: Mask) -> None:
+    """Mark the targets that a codec has left no brighter, against earlier frames, than its own artefacts."""
+    least = np.quantile(change[is_empty], _ARTEFACT_QUANTILE) if is_empty.any() else 0
+    for rows in targets:
+        rows[~lie_on(change > least, from_columns(rows[:, :4]).mean(axis=1)), 4] = UNTAUGHT_SNR
 
 
 class _Camera:
@@ -85,7 +103,9 @@ class _Camera:
         self._sensor = camera_sensor(rng, shape, level)
         self.processing = Processing.draw(rng) if is_video or rng.random() < 0.38 else None
         if self.processing and is_video:
-            self.processing = replace(self.processing, noise=log_uniform(rng, 1, 5), quality=0, denoising=0)
+            self.processing = replace(self.processing, noise=log_uniform(rng, 0.7, 5), quality=0, denoising=0)
+            # The sensor draws these anew for each frame, as only a moving mount would have them.
+            self._sensor = replace(self._sensor, hot_pixels=np.zeros(0), dead_pixels=0, bad_columns=0)
         if self.processing:  # it makes 8 bits of its own
             gain = float(np.sqrt(level)) / 8
             self._sensor = replace(
@@ -93,8 +113,10 @@ class _Camera:
             )
         self.noise = noise = float(np.sqrt(self._sensor.variance(level)))
         self.lens = random_lens(rng)
+        if is_video:  # video cameras have short lenses
+            self.lens = min(self.lens, random_lens(rng), key=lambda lens: lens.fwhm)
         self.stars: Stars = (trailed_stars if trailed else point_stars)(rng, shape)
-        self._restlessness = log_uniform(rng, 0.2, 1)
+        self._restlessness = log_uniform(rng, 0.2, 1.5 if is_video else 1)
         self._rays = per_tile(rng, log_uniform(rng, 3, 60), shape) if rng.random() < 0.2 else 0
         self._tail_seed = int(rng.integers(2**32)) if rng.random() < 0.08 else None
         self._mottling = rng.uniform(0.8, 2.5) if rng.random() < 0.1 and not is_video else 0

@@ -17,7 +17,7 @@ from skysieve.cli.main import main
 from skysieve.host.pipeline import Pipeline
 from skysieve.host.run import channel
 from skysieve.host.run import watching as folder
-from skysieve.host.stages import link
+from skysieve.host.stages import cameras
 from support import streams
 from support.cameras import NIGHT, TAN, rows, ser_bytes, stamped
 from support.frames import sky_with
@@ -146,8 +146,8 @@ def test_it_can_wait_for_a_plate_solver_and_add_to_a_tdm():
 
 
 def test_linked_frames_are_written_once_the_camera_stops_and_tracks_are_not_reused(monkeypatch):
-    monkeypatch.setattr(link, "LEAST_WAIT", 0.5)
-    monkeypatch.setattr(link, "MISSED_FRAMES", 0)
+    monkeypatch.setattr(cameras, "LEAST_WAIT", 0.5)
+    monkeypatch.setattr(cameras, "MISSED_FRAMES", 0)
     shoot(0, 5, 10)
     follow(["night", "--follow", "--link", *OUT], lambda: wait_for(lambda: len(written()) == 3))
     shoot(50, 55, 60)

@@ -30,9 +30,13 @@ def main(interface: str, model: str, launched: str, first: str, *folders: str) -
         pixels = job.rounds * math.prod(np.load(folder / "arrays.npy", mmap_mode="r").shape[:3])
         figures[f"{folder.name}_mpx_per_s"] = pixels / 1e6 / seconds
         del job
-    # getrusage would give the peak of the process that started this one.
-    figures["peak_mb"] = int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
+    figures["peak_mb"] = peak_megabytes()
     print(json.dumps(figures))
+
+
+def peak_megabytes() -> float:
+    # getrusage would give the peak of the process that started this one.
+    return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from ..markdown import markdown_table
 from .interfaces import INTERFACES
 
 SIDES = (256, 512, 2048, 6144)
-USUAL_PARTS = (*INTERFACES, "scenes", "training", "rtl", "stock-finn", "boards")
+USUAL_PARTS = (*INTERFACES, "video", "scenes", "training", "rtl", "stock-finn", "boards")
 PARTS = (*USUAL_PARTS, "build")
 
 Row = dict[str, Any]
@@ -51,6 +51,7 @@ def run_bench(
     scratch = TemporaryDirectory()  # Every interface searches the same files, which are written once.
     search = (models, sides, frames, Path(scratch.name))
     measures = {name: call("searching", "searching", name, *search) for name in INTERFACES} | {
+        "video": call("video", "video", Path(scratch.name)),
         "scenes": call("learning", "scenes", sides),
         "training": call("learning", "training", models, data),
         "rtl": call("fabric", "simulator", models),

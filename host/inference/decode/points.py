@@ -1,5 +1,7 @@
 """Decodes events into points, as rows of x, y and score."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -16,8 +18,8 @@ MERGE_DISTANCE = 2.5
 
 
 class PointDecoder:
-    def __init__(self, bundle: Bundle) -> None:
-        self._bundle = bundle
+    def __init__(self, bundle: Bundle, sift: Callable[[Points], Points] = lambda rows: rows) -> None:
+        self._bundle, self._sift = bundle, sift
 
     def pixels(self, image: ArrayLike) -> NDArray[np.uint16]:
         return to_counts(image)
@@ -30,7 +32,7 @@ class PointDecoder:
         return np.column_stack([x + dx, y + dy, score])
 
     def detections(self, rows: Points, shape: tuple[int, ...], threshold: float) -> list[Detection]:
-        points = rows.clip((-0.5, -0.5, 0), (shape[1] - 0.5, shape[0] - 0.5, 1))
+        points = self._sift(rows).clip((-0.5, -0.5, 0), (shape[1] - 0.5, shape[0] - 0.5, 1))
         return [Detection(Kind.POINT, *point) for point in merge_points(points).tolist()]
 
 

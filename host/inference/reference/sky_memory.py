@@ -19,6 +19,12 @@ _TOP_CODE = 2 ** (CODE_BITS - 1) - 1
 SHIFT_BY_AGE = np.log2(np.arange(_OLDEST + 1) + 1).astype(np.int16)
 
 
+def plane_of(means: NDArray[np.floating], counts: NDArray[np.integer]) -> Plane:
+    """Return the plane that has these mean codes, each of so many frames."""
+    words = np.rint(means * 2**FRACTION_BITS).astype(np.int16) << AGE_BITS | np.minimum(counts, _OLDEST)
+    return np.asarray(words * (counts > 0), np.int16)
+
+
 def remembered(plane: Plane) -> NDArray[np.int8]:
     """Return each pixel's mean as a code, rounded with halves up."""
     codes = ((plane >> AGE_BITS) + (1 << FRACTION_BITS - 1)) >> FRACTION_BITS

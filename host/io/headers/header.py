@@ -15,6 +15,9 @@ class Header:
     of the `planes` that share these cards, as in a cube. `extension` is the number of its FITS header.
     `sensor` counts the frames of the same exposure that come before it in the file, and a frame that is
     `stacked` is one of several in its file from the same sensor. A live frame has no `file`.
+
+    `index` counts the frames of its file or live source. A video file gives the seconds `elapsed` since its
+    first frame, and their usual `interval`.
     """
 
     shape: tuple[int, int]
@@ -26,6 +29,9 @@ class Header:
     planes: int = 1
     sensor: int = 0
     stacked: bool = False
+    index: int = 0
+    elapsed: float | None = None
+    interval: float | None = None
 
     @property
     def cards(self) -> Cards:

@@ -14,7 +14,7 @@ from .instants import DAY, SCALES, Reading, to_instant
 
 START, MIDDLE, END = "start", "middle", "end"
 #: Cards that the readers make for stamps that are not in a FITS header.
-SER_STAMP, EXIF_STAMP, ARRIVAL = "SER", "DateTimeOriginal", "arrival"
+SER_STAMP, EXIF_STAMP, ARRIVAL, GIVEN_START = "SER", "DateTimeOriginal", "arrival", "--start"
 #: A live frame has this card if its arrival was read from a clock that nothing keeps right.
 UNSYNCHRONISED = "unsynchronised"
 
@@ -35,7 +35,7 @@ _JULIAN_CARDS = {
     None: ("MJD-OBS", "MJD_OBS", "JD-OBS", "JD", "MJD", "JD_UTC"),
 }
 #: Programs take these stamps at any point of the exposure.
-NO_CONVENTION = ("JD", "MJD", "JD_UTC", EXIF_STAMP, SER_STAMP, ARRIVAL)
+NO_CONVENTION = ("JD", "MJD", "JD_UTC", EXIF_STAMP, SER_STAMP, ARRIVAL, GIVEN_START)
 #: These words name what happens once the exposure is over.
 _AFTERWARDS = r"read[- ]?out|download(ed)?|transfer(red)?|received|saved?|written|creat(ed|ion)"
 _MARK_WORDS = {
@@ -133,7 +133,7 @@ class _StampReader:
                 yield from (partial(read, card, mark) for card in filter(None, map(own.get, names)))
 
     def other_cards(self, own: Cards) -> Attempts:
-        for card in filter(None, map(own.get, (SER_STAMP, ARRIVAL, EXIF_STAMP, "DATE-LOC"))):
+        for card in filter(None, map(own.get, (SER_STAMP, ARRIVAL, GIVEN_START, EXIF_STAMP, "DATE-LOC"))):
             local = card.name in (EXIF_STAMP, "DATE-LOC")
             yield partial(self.calendar, replace(card, comment="local") if local else card, None)
 

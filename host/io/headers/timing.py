@@ -1,18 +1,21 @@
 """Finds the time of a frame's mid-exposure. A time that the header leaves open is never guessed."""
 
+import os
 import re
-from dataclasses import dataclass, replace
-from datetime import timedelta
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
 from itertools import combinations
 
-from ...errors import check_name
-from .cards import Cards, first_card
+from ...errors import SkySieveError, check_name
+from .cards import Card, Cards, cards_from, first_card
 from .durations import exposure_in, seconds_in, time_unit
 from .habits import comment_means_end, habits_of
 from .header import Header
 from .stamps import (
     ARRIVAL,
     END,
+    GIVEN_START,
     MIDDLE,
     NO_CONVENTION,
     SER_STAMP,
@@ -26,6 +29,13 @@ from .stamps import (
 )
 
 NO_STAMP = "the file has no time stamp"
+_NO_START = "a video file does not say when it began; give --start"
+#: The stamps that are used even if nothing says which part of the exposure they mark.
+_AS_THEY_ARE = {
+    SER_STAMP: "the SER stamps as they are",
+    ARRIVAL: "when each frame arrived",
+    GIVEN_START: "counted from --start",
+}
 #: The time from each mark to mid-exposure, in exposures.
 _TO_MIDDLE = {START: 0.5, MIDDLE: 0.0, END: -0.5}
 #: Programs read the clock anew for each card, so cards may differ by this many seconds and still agree.
@@ -57,6 +67,12 @@ class Clock:
         How far a stamp's zone is ahead of UTC.
     trusted : bool
         Whether this computer's clock is right, though the kernel says that nothing synchronises it.
+    start : str or datetime, optional
+        When the first frame's exposure began, for a video, a pipe or pictures that have no time stamps.
+    frame_rate : float, optional
+        The frames a second of such a source. It takes the place of a video file's own rate.
+    positions : mapping of str to int
+        Each of a run's files by its absolute path, with its place among them. A run fills it in.
     """
 
     offset: float = 0
@@ -65,9 +81,19 @@ class Clock:
     mark: str | None = None
     utc_offset: timedelta | None = None
     trusted: bool = False
+    start: str | datetime | None = None
+    frame_rate: float | None = None
+    positions: Mapping[str, int] = field(default_factory=dict, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         check_name("part of an exposure", self.mark or START, _TO_MIDDLE)
+        if self.frame_rate is not None and not 0 < self.frame_rate < 1e9:
+            raise SkySieveError(f"the frame rate must be above 0, not {self.frame_rate}")
+        try:
+            if self.start is not None and not _given_stamps(self):
+                raise NoTime(f"--start = {self.start!r} has no time of day")
+        except NoTime as problem:
+            raise SkySieveError(f"{problem}; write it like 2026-03-01T22:04:05.12Z") from None
 
 
 @dataclass(frozen=True)
@@ -77,6 +103,9 @@ class Timing:
     `middle` is the instant for row 0, and `source` names the cards that gave it. With no `middle`, `remark`
     says why; with one, it may hold a caveat. `step` is the stamp's resolution in seconds. A time that is
     `doubtful` is from a clock that may be far off, and must not be sent to others.
+
+    A video, or a source with a given frame rate, has the seconds `elapsed` since its first frame and their
+    usual `interval`, even if it has no `middle`.
     """
 
     middle: float | None
@@ -85,9 +114,53 @@ class Timing:
     step: float = 0
     remark: str = ""
     doubtful: bool = False
+    elapsed: float | None = None
+    interval: float | None = None
+
+    @property
+    def seconds(self) -> float | None:
+        """Return the frame's time from any origin, for comparing it with others of its sequence."""
+        return self.middle if self.elapsed is None else self.elapsed
 
 
 def frame_timing(header: Header, clock: Clock) -> Timing:
+    timing = _by_stamps(header, clock)
+    # An arrival is no stamp of the camera's: a recording may be piped in at any speed.
+    if timing.remark != NO_STAMP and ARRIVAL not in header.own:
+        return timing
+    position = clock.positions.get(os.path.abspath(header.file), -1) if header.file and clock.positions else 0  # noqa: PTH100
+    number = header.index if header.stacked or not header.file else position
+    if clock.frame_rate and number >= 0:
+        timing = replace(timing, elapsed=number / clock.frame_rate, interval=1 / clock.frame_rate)
+    elif header.elapsed is not None:
+        timing = replace(timing, elapsed=header.elapsed, interval=header.interval, remark=_NO_START)
+    if clock.start is None:
+        return timing
+    if position < 0 or (position and header.stacked):
+        return replace(timing, middle=None, remark="--start is the time of another file's first frame")
+    if number and timing.elapsed is None:
+        return replace(timing, middle=None, remark="--start times only the first frame; give --frame-rate")
+    mark = clock.mark or (None if timing.exposure is None else START)
+    given = replace(header, own=_given_cards(clock), shared={}, planes=1)
+    first = _by_stamps(given, replace(clock, mark=mark, exposure=timing.exposure, start=None))
+    return replace(
+        first,
+        middle=first.middle and first.middle + (timing.elapsed or 0),
+        source=first.source + " --frame-rate" * bool(clock.frame_rate and first.source),
+        elapsed=timing.elapsed,
+        interval=timing.interval,
+    )
+
+
+def _given_cards(clock: Clock) -> Cards:
+    return cards_from([Card(GIVEN_START, str(clock.start).strip())])
+
+
+def _given_stamps(clock: Clock) -> list[Stamp]:
+    return find_stamps(_given_cards(clock), {}, clock.utc_offset)
+
+
+def _by_stamps(header: Header, clock: Clock) -> Timing:
     cards = header.cards
     exposure, exposure_source = exposure_in(cards) or (clock.exposure, "--exposure")
     try:
@@ -247,10 +320,11 @@ def _middle(stamps: list[Stamp], exposure: float | None, exposure_source: str) -
             )
         return timing(edge.instant + exposure * (0.5 if start else -0.5), edge, needs_exposure=True)
     name = stamps[0].cards[0]
-    if name not in (SER_STAMP, ARRIVAL):
+    if name not in _AS_THEY_ARE:
         raise NoTime(f"nothing says which part of the exposure {name} marks; give --stamp")
-    meaning = "the SER stamps as they are" if name == SER_STAMP else "when each frame arrived"
-    remark = f"times are {meaning}, which may not be mid-exposure; --stamp and --exposure correct that"
+    remark = (
+        f"times are {_AS_THEY_ARE[name]}, which may not be mid-exposure; --stamp and --exposure correct that"
+    )
     return replace(timing(stamps[0].instant, stamps[0]), remark=remark)
 
 

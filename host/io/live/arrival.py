@@ -28,7 +28,8 @@ class Arrival:
     def frame(self, name: Path, index: int) -> Frame:
         stamp = datetime.fromtimestamp(self.unix_time, timezone.utc).isoformat(timespec="microseconds")
         cards = cards_from([Card(ARRIVAL, stamp), Card(UNSYNCHRONISED, "" if self.synchronised else "True")])
-        return Frame(name, index, self.image, Header((self.image.shape[0], self.image.shape[1]), cards))
+        header = Header((self.image.shape[0], self.image.shape[1]), cards, index=index)
+        return Frame(name, index, self.image, header)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from collections.abc import Generator
 from pathlib import Path
 
 from ...errors import SkySieveError, needs_extra
+from ..video import grey_picture
 from .arrival import Arrival, Missed
 
 _INTERVALS_KEPT, _INTERVALS_NEEDED = 9, 3
@@ -44,10 +45,7 @@ class VideoSource:
                     if not pictures:
                         yield Missed("the device sent damaged ones")
                     for picture in pictures:
-                        deep = picture.format.components[0].bits > 8
-                        # Without a copy, the image may be the driver's own buffer.
-                        image = picture.to_ndarray(format="gray16le" if deep else "gray").copy()
-                        yield Arrival(image, arrived)
+                        yield Arrival(grey_picture(picture), arrived)
         except av.FFmpegError as error:
             raise SkySieveError(
                 f"{self._path}: cannot read it as a video device: {error.strerror}"

@@ -3,8 +3,14 @@ from contextlib import closing
 import pytest
 from skysieve.host.errors import SkySieveError
 from skysieve.host.run.ledger import Ledger
+from skysieve.host.tracking.summaries import End, Summaries, Summary
 
 BATCHES = [b"heading\n", b"one\n", b"", b"three, a\nthree, b\n"]
+
+
+def tracks_of(number):
+    end = End("a", number, 0, 0, None, None, None, None)
+    return Summaries({number: Summary(number, 1, end, end)})
 
 
 def write(path, options=None):
@@ -13,7 +19,7 @@ def write(path, options=None):
         done = len(list(ledger.marks()))
         with ledger.open_output() as output:
             for number in range(done, len(BATCHES)):
-                ledger.commit(output, BATCHES[number], [[number]], number)
+                ledger.commit(output, BATCHES[number], [[number]], tracks_of(number))
         assert ledger.last_track == 3
     return done
 

@@ -1,0 +1,150 @@
+"""Links objects that move among point stars, in frames that were searched against a reference."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..astrometry.poses import Pose, Registration
+from ..detections import Detection, Detections, Flag, Kind
+from ..imaging.photometry import segments_of
+from .association import Associator, Cadence
+from .forced import Prediction, least_snr, measure_predictions
+from .sequences import ends_in_break
+from .tracks import Member, Track
+
+Key = TypeVar("Key")
+
+#: A frame is held back for so many frames, as a slow object takes that long to show that it moves.
+VIDEO_DELAY, SLOW_DELAY = 64, 8
+_VIDEO = Cadence(
+    True, least_evidence=16, least_error=0.8, hypotheses=1000, first_gap=32, longest_gap=256, history=96
+)
+_SLOW = Cadence(
+    False, least_evidence=5, least_error=0.35, hypotheses=20_000, first_gap=4, longest_gap=16, history=16
+)
+#: Held frames keep this many pixels at most for forced measurements, but at least those of a few frames.
+_KEPT_PIXELS, _LEAST_KEPT = 1 << 26, 4
+
+
+@dataclass(frozen=True)
+class Settled(Generic[Key]):
+    """A frame whose tracks are final.
+
+    In video, `normal_points` has the fitted position of each track that this frame is to stand for.
+    """
+
+    key: Key
+    detections: Detections
+    normal_points: dict[int, complex] | None
+
+
+@dataclass(eq=False)
+class _Held(Generic[Key]):
+    key: Key
+    seconds: float | None
+    time: float
+    pose: Pose
+    image: NDArray[Any] | None
+    detections: Detections
+    members: list[Member]
+    forced: list[tuple[Track, Detection]] = field(default_factory=list)
+
+
+class MoverLinker(Generic[Key]):
+    """Links one camera's registered frames, given in time order. It returns each once, in order.
+
+    `seconds` are from any origin. Where they are missing or repeat, frames are taken to come at even steps.
+    """
+
+    def __init__(self, track_numbers: Iterator[int]) -> None:
+        self._numbers = track_numbers
+        self._frames: deque[_Held[Key]] = deque()
+        self._associator: Associator | None = None
+        self._is_video, self._interval = False, 0.0
+
+    def add(
+        self,
+        key: Key,
+        seconds: float | None,
+        image: NDArray[Any],
+        detections: Detections,
+        registration: Registration,
+    ) -> list[Settled[Key]]:
+        """Return the frames that are now settled, with tracks numbered and all else flagged."""
+        recent = [frame.seconds for frame in list(self._frames)[-4:]]
+        settled = self.finish() if registration.is_first or ends_in_break([*recent, seconds]) else []
+        if not self._associator:
+            self._is_video, self._interval = registration.is_video, registration.interval
+            self._associator = Associator(image.shape, _VIDEO if self._is_video else _SLOW)
+        time, pose = self._time_of(seconds), registration.pose
+        places = pose.to_sky(np.array([complex(found.x, found.y) for found in detections], complex))
+        members = [
+            Member(found, time, place) for found, place in zip(detections, places.tolist(), strict=True)
+        ]
+        self._associator.add(time, members, np.diff(segments_of(detections))[:, 0] * pose.rotation)
+        self._frames.append(_Held(key, seconds, time, pose, image, detections, members))
+
+        kept = max(_KEPT_PIXELS // image.size, _LEAST_KEPT)
+        if len(self._frames) > kept:
+            self._look_again(self._frames[-1 - kept])
+        if len(self._frames) > (VIDEO_DELAY if self._is_video else SLOW_DELAY):
+            settled.append(self._settle())
+        return settled
+
+    def finish(self) -> list[Settled[Key]]:
+        """Return the frames that are still held. A frame added after this starts a new sequence."""
+        settled = [self._settle() for _ in range(len(self._frames))]
+        self._associator = None
+        return settled
+
+    def _time_of(self, seconds: float | None) -> float:
+        """Return a new frame's time, in the sequence's usual intervals."""
+        if not self._frames:
+            return 0.0
+        last = self._frames[-1]
+        if seconds is None or last.seconds is None or seconds <= last.seconds or not self._interval:
+            return last.time + 1
+        return last.time + (seconds - last.seconds) / self._interval
+
+    def _look_again(self, frame: _Held[Key]) -> None:
+        """Measure each moving object that the frame should show and has no detection of."""
+        image, frame.image = frame.image, None
+        if image is None or not self._associator:
+            return
+        present = {member.track for member in frame.members}
+        tracks, predictions = [], []
+        for track in self._associator.tracks:
+            if track.flag or track in present:
+                continue
+            if least := least_snr(np.array([member.time for member in track.members]) - frame.time):
+                place, like = frame.pose.from_sky(track.place_at(frame.time)), track.nearest(frame.time)[0]
+                tracks.append(track)
+                predictions.append(Prediction(place, like.found, least))
+        measured = zip(tracks, measure_predictions(image, predictions), strict=True)
+        frame.forced = [(track, found) for track, found in measured if found]
+
+    def _settle(self) -> Settled[Key]:
+        frame = self._frames.popleft()
+        self._look_again(frame)
+        rows, normal_points = [], {}
+        for member in frame.members:
+            found, track = member.found, member.track
+            if track and not track.flag:
+                rows.append(replace(found, track=self._number(track)))
+                if self._is_video and track.is_normal_point(member, frame.time * self._interval):
+                    normal_points[self._number(track)] = frame.pose.from_sky(track.place_at(frame.time))
+            elif found.kind == Kind.STREAK and found.confident and not (track or self._is_video):
+                rows.append(found)
+            else:
+                rows.append(replace(found, flags=(track.flag if track and track.flag else Flag.UNCONFIRMED,)))
+        present = {member.track for member in frame.members}
+        rows += [replace(found, track=self._number(t)) for t, found in frame.forced if t not in present]
+        return Settled(frame.key, frame.detections.with_only(rows), normal_points if self._is_video else None)
+
+    def _number(self, track: Track) -> int:
+        track.number = next(self._numbers) if track.number is None else track.number
+        return track.number

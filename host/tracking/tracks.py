@@ -1,0 +1,86 @@
+"""The track of an object among point stars: its detections, whether it moves, and its fitted path."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..detections import Detection, Flag
+
+#: An object moves if it has gone this many pixels, both among the stars and on the sensor. A codec's
+#: artefacts last for several frames and wander, so in video a doubtful one must go further.
+_LEAST_TRAVEL, _DOUBTFUL_TRAVEL = 5.0, 16.0
+#: A lens's distortion makes stars slip against their field by up to this share of their drift.
+_SLIP = 0.15
+#: A path is fitted to this many detections at most. With half as many or more, the fit is a parabola.
+_FITTED = 24
+#: The seconds between a video track's normal points are its age, but within these bounds.
+_NORMAL_INTERVALS = 1.0, 10.0
+
+
+@dataclass(eq=False)
+class Member:
+    """A detection at a `time` in frames, and its `place` among the stars. `track` is that which took it."""
+
+    found: Detection
+    time: float
+    place: complex
+    track: "Track | None" = None
+
+
+@dataclass(eq=False)
+class Track:
+    """An object's latest detections. Until it is seen to move, `flag` says why it is no satellite."""
+
+    members: list[Member] = field(default_factory=list)
+    flag: Flag | None = Flag.UNCONFIRMED
+    number: int | None = None
+    _first_normal: float | None = None
+    _last_normal: float = -np.inf
+
+    def take(self, members: Sequence[Member]) -> None:
+        """Add detections, but for any in a frame that the track has one in: that is a duplicate."""
+        times = {member.time for member in self.members} if len(members) > 1 else ()
+        for member in members:
+            member.track = Track(flag=Flag.DUPLICATE) if member.time in times else self
+        self.members += [member for member in members if member.track is self]
+        self.members.sort(key=lambda member: member.time)
+
+    def judge(self, *, is_video: bool) -> None:
+        """Set the flag by how the members have moved."""
+        first, last = self.members[0], self.members[-1]
+        is_plain = sum(member.found.confident for member in self.members) > len(self.members) * 3 / 4
+        least = _DOUBTFUL_TRAVEL if is_video and not is_plain else _LEAST_TRAVEL
+        on_sky = last.place - first.place
+        on_sensor = complex(last.found.x - first.found.x, last.found.y - first.found.y)
+        if abs(on_sky) < max(least, _SLIP * abs(on_sky - on_sensor)):
+            self.flag = Flag.STAR
+        elif abs(on_sensor) < least:
+            self.flag = Flag.STATIONARY
+        else:
+            # A hop from one lasting artefact to another fits a line too.
+            shares = np.array([((member.place - first.place) / on_sky).real for member in self.members])
+            is_even = len(np.unique(np.rint(4 * shares.clip(0, 1)))) >= 4
+            self.flag = None if is_even or not is_video else Flag.UNCONFIRMED
+
+    def nearest(self, time: float) -> list[Member]:
+        """Return the members that a path is fitted to, the nearest in time first."""
+        return sorted(self.members, key=lambda member: abs(member.time - time))[:_FITTED]
+
+    def place_at(self, time: float) -> complex:
+        """Return the object's place among the stars, from a fit to its nearest detections."""
+        members = self.nearest(time)
+        times, places = np.array([(member.time - time, member.place) for member in members]).T
+        degree = min(1 + (len(members) >= _FITTED // 2), len(members) - 1)
+        return complex(np.polynomial.polynomial.polyfit(times.real, places, degree)[0])
+
+    def is_normal_point(self, member: Member, seconds: float) -> bool:
+        """Return whether a member is among the few that stand for the track. Ask once for each, in order."""
+        if member.found.cut:
+            return False
+        self._first_normal = seconds if self._first_normal is None else self._first_normal
+        interval = np.clip(self._last_normal - self._first_normal, *_NORMAL_INTERVALS)
+        is_last = member is next(each for each in reversed(self.members) if not each.found.cut)
+        if is_due := is_last or seconds - self._last_normal >= interval:
+            self._last_normal = seconds
+        return bool(is_due)
