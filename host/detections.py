@@ -83,7 +83,7 @@ class Detection:
     track : int or None
         The number of its track, if frames are linked.
     flags : tuple of Flag
-        Why it is taken for no satellite, if it is. The flag "forced" says instead that its track gave its place.
+        Why it is taken for no satellite, if it is. "forced" says instead that its track gave its place.
     """
 
     kind: Kind | str

@@ -87,9 +87,9 @@ class Record:
     unsearched: tuple[str, ...] = ()
     #: In video, the fitted position of each track that this frame stands for in TDM and IOD.
     normal_points: dict[int, complex] | None = None
-    #: The rows to write, and those of them that may be sent to others, at their fitted positions.
+    #: The rows to write, and the rows of the normal points.
     rows: list[Row] = field(default_factory=list)
-    observed: list[Row] = field(default_factory=list)
+    fitted: list[Row] = field(default_factory=list)
     wcs_source: str = ""
     preview: bytes | None = None
 
@@ -102,13 +102,20 @@ class Record:
         """Return the path as text, with any undecodable byte escaped."""
         return str(self.path).encode(errors="backslashreplace").decode()
 
+    @property
+    def observed(self) -> list[Row]:
+        """Return the rows that may be sent to others. Flagged ones never are, even if tables list them."""
+        return (
+            [row for row in self.rows if not row.found.flags] if self.normal_points is None else self.fitted
+        )
+
     def listed(self) -> Detections:
         """Return the detections that are to be written."""
         return self.detections.with_only(row.found for row in self.rows)
 
     def renumber(self, numbers: Mapping[int, int]) -> None:
         """Give the rows' tracks these new numbers."""
-        for rows in (self.rows, self.observed):
+        for rows in (self.rows, self.fitted):
             rows[:] = [
                 replace(row, found=replace(row.found, track=numbers[track]))
                 if (track := row.found.track)

@@ -48,7 +48,8 @@ def simulate_sequence(
 ) -> Iterator[Exposure]:
     """Yield frames at uneven steps, with stars that drift as they trail, and hot pixels that stay in place.
 
-    Times are in exposures. Each target has a steady velocity and a peak SNR from `snrs`, and is in view half way through.
+    Times are in exposures. Each target has a steady velocity and a peak SNR from `snrs`, and is in view
+    half way through.
     """
     check_name("mount", mount, MOUNTS)
     rng, shape = np.random.default_rng(seed), (height, width)

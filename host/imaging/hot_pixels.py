@@ -17,6 +17,9 @@ _ROWS_AT_ONCE = 512
 _REPAIR_REACH = 3
 #: In a hot pixel, whose light never passed the optics, the 4 neighbours sum to under this share of the peak.
 _LEAST_WINGS = 0.25
+#: With stars of this FWHM or more, in pixels, the pixels beside an object's core have over twice _LEAST_EDGE
+#: of its peak. The core is those with over _CORE_SHARE.
+_SOFT_FWHM, _LEAST_EDGE, _CORE_SHARE = 2.0, 0.05, 0.3
 _SHAPE_REACH = 4
 
 
@@ -64,24 +67,33 @@ def _nearest_good(hot: NDArray[np.bool_], step: tuple[int, int]) -> NDArray[np.i
 
 
 def peak_shapes(image: NDArray[Any], places: Positions) -> Floats:
-    """Return the 5×5 pixels around each position, in sigmas above the background."""
+    """Return the 7×7 pixels around each position, in sigmas above the background."""
     cutouts = cut_out(image, places, _SHAPE_REACH)
     sky, noise = (part[:, None, None] for part in estimate_sky(cutouts.reshape(-1, cutouts.shape[1] ** 2)))
-    return np.nan_to_num((cutouts[:, 2:-2, 2:-2] - sky) / np.where(noise > 0, noise, np.nan))
+    return np.nan_to_num((cutouts[:, 1:-1, 1:-1] - sky) / np.where(noise > 0, noise, np.nan))
 
 
-def is_hot(shapes: Floats, places: Positions, *, benefit_sigmas: float) -> bool:
-    """Return whether the `peak_shapes` at nearly one position in several frames average to a lone pixel.
+def is_hot(shapes: Floats, places: Positions, *, benefit_sigmas: float, fwhm: float | None) -> bool:
+    """Return whether the `peak_shapes` at nearly one position in several frames average to hot pixels.
 
-    The wings get the benefit of the doubt: `benefit_sigmas` standard errors are added to them.
+    A lone one's wings get the benefit of the doubt: `benefit_sigmas` standard errors are added to them. A
+    cluster is told by its hard edge, but only if the stars' `fwhm` shows that the optics give none.
     """
     pixels = np.rint(places)
-    pixel = complex(np.median(pixels.real).round(), np.median(pixels.imag).round())
-    shifts = pixel - pixels
-    near = np.abs(shifts) < 1.5
-    if not near.any():
+    shifts = complex(np.median(pixels.real).round(), np.median(pixels.imag).round()) - pixels
+    aligned = [
+        shape[1 + int(shift.imag) :, 1 + int(shift.real) :][:5, :5]
+        for shape, shift in zip(shapes, shifts, strict=True)
+        if abs(shift) < 1.5
+    ]
+    if not aligned:
         return False
-    cells = 2 + 2j + shifts[near, None] + np.array([0, 1, -1, 1j, -1j])
-    cross = shapes[np.flatnonzero(near)[:, None], cells.imag.astype(int), cells.real.astype(int)]
-    peak, *wings = cross.mean(axis=0)
-    return bool(sum(wings) + benefit_sigmas * 2 / np.sqrt(len(cross)) < _LEAST_WINGS * peak)
+    mean, error = np.mean(aligned, axis=0), 1 / np.sqrt(len(aligned))
+    if mean[[1, 2, 2, 3], [2, 1, 3, 2]].sum() + benefit_sigmas * 2 * error < _LEAST_WINGS * mean[2, 2]:
+        return True
+    core = np.pad(mean > _CORE_SHARE * mean.max(), 1)
+    beside = core[:-2, 1:-1] | core[2:, 1:-1] | core[1:-1, :-2] | core[1:-1, 2:]
+    edge = mean[beside & ~core[1:-1, 1:-1]]
+    if (fwhm or 0) < _SOFT_FWHM or len(edge) < 4:
+        return False
+    return bool(np.median(edge) + 2.5 * error / np.sqrt(len(edge)) < _LEAST_EDGE * mean.max())

@@ -28,7 +28,9 @@ class Span:
     @property
     def own(self) -> slice:
         """Return the tile's pixels on its side of each seam."""
-        low, high = np.clip((self.low + _SHARED, self.high - _SHARED + 1), self.start, self.start + self.size)
+        low, high = np.clip(
+            (self.low + _SHARED + 1, self.high - _SHARED + 1), self.start, self.start + self.size
+        )
         return slice(int(low) - self.start, int(high) - self.start)
 
 

@@ -52,7 +52,11 @@ def read_video(path: Path, first: int) -> Entries:
         name = container_of(file.read(16))
         file.seek(0)
         # With the container named, FFmpeg takes no file for a playlist of others.
-        with av.open(file, "r", name, metadata_errors="replace") as video:
+        try:
+            video = av.open(file, "r", name, metadata_errors="replace")
+        except av.FFmpegError as error:
+            raise SkySieveError(f"cut off or damaged ({error.strerror})") from error
+        with video:
             if not video.streams.video:
                 raise SkySieveError("it holds no video")
             stream = video.streams.video[0]

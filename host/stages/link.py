@@ -40,10 +40,12 @@ class _Camera:
             done += _finished(self._linker.finish())
             done += _thinned(self._movers.add(record, seconds, record.grey, candidates, registration))
         else:
-            nudged = record.move is Move.NUDGE
+            nudged, fwhm = record.move is Move.NUDGE, record.mode_estimate and record.mode_estimate.stars.fwhm
             done += _thinned(self._movers.finish())
             done += _finished(
-                self._linker.add(record, seconds, record.pixels, candidates, nudged=nudged, grey=record.grey)
+                self._linker.add(
+                    record, seconds, record.pixels, candidates, nudged=nudged, grey=record.grey, fwhm=fwhm
+                )
             )
         if not self._keep_pixels:
             record.drop_pixels()

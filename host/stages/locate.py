@@ -44,11 +44,7 @@ def locate(records: Iterator[Record], config: Config, *, keep_pixels: bool) -> I
                 record.wcs_source = wcs.source + " and stars" * (wcs.turn is not None)
             except NoWcs as reason:
                 record.wcs, record.no_wcs = None, str(reason)
-        record.rows, fitted = rows[: len(listed)], rows[len(listed) :]
-        # Flagged rows are never sent to others, even if the tables list them.
-        record.observed = (
-            [row for row in rows if not row.found.flags] if record.normal_points is None else fitted
-        )
+        record.rows, record.fitted = rows[: len(listed)], rows[len(listed) :]
         record.hidden = None
         if not keep_pixels:
             record.drop_pixels()

@@ -30,7 +30,7 @@ _SLOPE_SHARES = {Finds.POINTS: 1, Finds.STREAKS: 0.5, Finds.BOXES: 0}
 #: The threshold for linking, as a share of the model's own.
 _LINK_SHARES = {Finds.POINTS: 0.3, Finds.STREAKS: 0.5, Finds.BOXES: 1}
 #: Against a reference, a point is listed only in a track, and tracks are longer.
-_REFERENCE_SHARES = _LINK_SHARES | {Finds.POINTS: 0.1}
+_REFERENCE_SHARES = _LINK_SHARES | {Finds.POINTS: 0.025}
 
 
 def choose_engine(config: Config) -> EngineChoice:

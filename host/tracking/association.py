@@ -84,7 +84,7 @@ class Associator:
             (part.clip(0) // _SQUARE).astype(int).clip(max=side - 1)
             for part, side in zip((y, x), self._counts.shape, strict=True)
         )
-        clutter = ranks / self._area + self._counts[squares] / (_SQUARE**2 * _COUNTED_FRAMES)
+        clutter = ranks / self._area * ((self._counts[squares] + 2) / (self._counts.mean() + 2)).clip(1)
         if count:
             np.add.at(self._counts, squares, 1)
         places = np.array([member.place for member in members], complex)

@@ -1,5 +1,6 @@
 """Forced photometry: it measures an object where its track says that it is, though the model missed it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -17,6 +18,7 @@ _LONGEST_GAP, _FURTHEST_BEYOND = 8, 2
 _LEAST_BETWEEN, _LEAST_BEYOND = 2.0, 3.5
 #: Light with over this many times the SNR of the track's nearest detection is a star's.
 _MOST_BRIGHTER = 3.0
+_SAME_PLACE = 3.0  # pixels
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,13 @@ def measure_predictions(image: NDArray[Any], predictions: Sequence[Prediction]) 
         shows = inside[index] and least <= snr <= _MOST_BRIGHTER * max(each.like.snr or 0, least)
         found.append(_moved(each, float(light.flux[index]), snr) if shows else None)
     return found
+
+
+def is_listed(forced: Detection, rows: Sequence[Detection]) -> bool:
+    """Return whether one of a frame's rows, of another track or of none, has this light already."""
+    return any(
+        math.hypot(row.x - forced.x, row.y - forced.y) < _SAME_PLACE for row in rows if not row.is_rejected
+    )
 
 
 def _half_span(found: Detection) -> complex:

@@ -16,7 +16,7 @@ from ..imaging.background import Map
 from ..imaging.geometry import Floats, Positions
 from ..imaging.hot_pixels import is_hot, peak_shapes
 from ..imaging.photometry import segments_of
-from .forced import Prediction, least_snr, measure_predictions
+from .forced import Prediction, is_listed, least_snr, measure_predictions
 from .sequences import ends_in_break, is_gap
 from .tracklets import LEAST_MEMBERS, Sightings, find_tracklets
 
@@ -81,6 +81,7 @@ class _Held(Generic[Key]):
     shapes: Floats
     epoch: _Epoch
     grey: NDArray[Any] | None = None
+    fwhm: float | None = None
     shifts: dict[str, complex | None] = field(default_factory=dict)
     nudged: bool = False
 
@@ -107,7 +108,10 @@ class _Tracklet:
         places = np.array([frame.places[row] for frame, row in self.members])
         mostly_confident = sum(found.confident for found in detections) > len(detections) / 2
         step = places[-1] - places[0]
-        if self.star_drift is not None and abs(step - self.star_drift) < _STAR_SLIP and not mostly_confident:
+        # Where stars are few, bright points may themselves have given the stars' drift.
+        if (detections[0].kind == Kind.STREAK or not mostly_confident) and self._drifts_with_stars(
+            step, detections
+        ):
             return Flag.STAR
         if np.abs(places - places.mean()).max() > _REST:
             return None
@@ -115,7 +119,21 @@ class _Tracklet:
         if detections[0].kind == Kind.STREAK:
             return Flag.STATIONARY
         shapes = np.array([frame.shapes[row] for frame, row in self.members])
-        return Flag.HOT_PIXEL if is_hot(shapes, places, benefit_sigmas=2 if mostly_confident else 0) else None
+        fwhm = self.members[-1][0].fwhm
+        hot = is_hot(shapes, places, benefit_sigmas=2 if mostly_confident else 0, fwhm=fwhm)
+        return Flag.HOT_PIXEL if hot else None
+
+    def _drifts_with_stars(self, step: complex, detections: list[Detection]) -> bool:
+        if self.star_drift is None:
+            return False
+        slip = (step - self.star_drift) * np.exp(-1j * np.angle(self.star_drift))
+        # A streak may be a piece of a trail, which is no longer than a frame's drift, or a blend of several.
+        trail = abs(self.star_drift) / (self.members[-1][0].epoch.index - self.members[0][0].epoch.index)
+        length = np.abs(np.diff(segments_of(detections))).max()
+        is_piece = (
+            length > 0 and abs(slip.real) < min(trail + length / 2, 2 * trail) and abs(slip.imag) < _STAR_SLIP
+        )
+        return bool(abs(slip) < _STAR_SLIP or is_piece)
 
 
 class Linker(Generic[Key]):
@@ -150,16 +168,18 @@ class Linker(Generic[Key]):
         *,
         nudged: bool = False,
         grey: NDArray[Any] | None = None,
+        fwhm: float | None = None,
     ) -> list[tuple[Key, Detections]]:
         """Return the frames that are now settled, with tracks numbered and lone false alarms flagged.
 
         If the mount was `nudged` since the last frame, an object is not known by its place on the sensor.
         With the frame in its own units as `grey`, an object that it lacks is measured where its track says.
+        `fwhm` is that of the stars, in pixels.
         """
         breaks = ends_in_break([*(frame.time for frame in self._frames), time])
         settled = self.finish() if breaks or pixels.shape != self._shape else []
         frame = _new_frame(key, time, pixels, detections)
-        frame.nudged, frame.grey = nudged, grey
+        frame.nudged, frame.grey, frame.fwhm = nudged, grey, fwhm
         stars = star_map(
             pixels, segments_of([found for found in detections if found.kind == Kind.STREAK]).tolist()
         )
@@ -170,7 +190,9 @@ class Linker(Generic[Key]):
                 "stars": None if stars is None or self._stars is None else star_shift(self._stars, stars),
                 "formation": formation_shift(before.places[before.confident], after.places[after.confident]),
             }
-            frame.epoch = self._frames[-1].epoch.next(time, frame.shifts)
+            frame.epoch = self._frames[-1].epoch.next(
+                time, frame.shifts | ({"sensor": None} if nudged else {})
+            )
         self._frames.append(frame)
         self._stars, self._shape = stars, pixels.shape
         for length in range(LEAST_MEMBERS, len(self._frames) + 1):
@@ -210,7 +232,9 @@ class Linker(Generic[Key]):
                 kept.append(
                     replace(detection, flags=(track.flag if track and track.flag else Flag.UNCONFIRMED,))
                 )
-        kept += [self._numbered(detection, track) for track, detection in forced.items()]
+        kept += [
+            self._numbered(found, track) for track, found in forced.items() if not is_listed(found, kept)
+        ]
         self._recent = [
             track
             for track in dict.fromkeys(self._recent + present)
@@ -226,7 +250,8 @@ class Linker(Generic[Key]):
         self, frame: _Held, chosen: dict[_Member, _Track], present: set[_Track]
     ) -> dict[_Track, Detection]:
         """Return a measurement for each track that has no detection in the frame, if that shows its light."""
-        if frame.grey is None:
+        intervals = np.diff(np.array([each.time for each in (frame, *self._frames)], float))
+        if frame.grey is None or (len(intervals) and is_gap(intervals, 0)):
             return {}
         seen = {track: list(track.past) for track in (*self._recent, *chosen.values())}
         for (owner, row), track in chosen.items():

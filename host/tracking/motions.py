@@ -19,6 +19,8 @@ Columns = TypeVar("Columns", bound="_Columns")
 _CURVING, _WANDERING = 2e-5, 2e-5
 #: Speeds are taken to be spread evenly over this many powers of e.
 _SPEED_RANGE = 6.0
+#: The logarithm of the chance that a gap is as long as the last one, as between a tumbling satellite's glints.
+_SAME_GAP = -1.8
 #: A streak of over this length, in pixels, must lie along its motion, to this angle in radians.
 _DIRECTED, _MOST_TURN = 12.0, 0.25
 
@@ -62,7 +64,7 @@ class Candidates(_Columns):
 class Motions(_Columns):
     """The state of each object at its last detection, with the covariance along one axis.
 
-    Each of `members` is a tuple of the object's latest detections.
+    `gaps` are the frames between its last two detections, and each of `members` is a tuple of its latest.
     """
 
     places: Positions
@@ -71,13 +73,14 @@ class Motions(_Columns):
     covariances: Floats
     velocity_variances: Floats
     times: Floats
+    gaps: Floats
     evidence: Floats
     members: NDArray[np.object_]
 
     @classmethod
     def none(cls) -> "Motions":
         places, zeros = np.zeros(0, complex), np.zeros(0)
-        return cls(places, places, zeros, zeros, zeros, zeros, zeros, np.zeros(0, object))
+        return cls(places, places, zeros, zeros, zeros, zeros, zeros, zeros, np.zeros(0, object))
 
     @classmethod
     def of_pairs(cls, earlier: Candidates, later: Candidates, most: int) -> "Motions":
@@ -101,6 +104,7 @@ class Motions(_Columns):
             second.variances / gaps,
             (first.variances + second.variances) / gaps**2,
             second.times,
+            gaps,
             evidence.ravel()[chosen],
             objects(list(zip(first.members, second.members, strict=True))),
         )
@@ -122,7 +126,10 @@ class Motions(_Columns):
         """Return the evidence that each candidate would add to the predicted motion in its row."""
         variances = self.place_variances + seen.variances
         fit = -(np.abs(seen.places - self.places) ** 2) / (2 * variances)
-        evidence = fit - np.log(2 * np.pi * variances * seen.clutter) + gap_evidence(seen.times - self.times)
+        gaps = seen.times - self.times
+        is_periodic = np.abs(gaps - self.gaps) < 1.5
+        timing = np.maximum(gap_evidence(gaps), np.where(is_periodic, _SAME_GAP, -np.inf))
+        evidence = fit - np.log(2 * np.pi * variances * seen.clutter) + timing
         return np.asarray(evidence + _direction_evidence(seen.spans, self.velocities))
 
     def updated(self, seen: Candidates, most_members: int) -> "Motions":
@@ -139,6 +146,7 @@ class Motions(_Columns):
             self.covariances * kept,
             self.velocity_variances - self.covariances**2 / variances,
             seen.times,
+            seen.times - self.times,
             self.evidence + self.gains(seen),
             objects(members),
         )

@@ -12,7 +12,7 @@ from ..astrometry.poses import Pose, Registration
 from ..detections import Detection, Detections, Flag, Kind
 from ..imaging.photometry import segments_of
 from .association import Associator, Cadence
-from .forced import Prediction, least_snr, measure_predictions
+from .forced import Prediction, is_listed, least_snr, measure_predictions
 from .sequences import ends_in_break
 from .tracks import Member, Track
 
@@ -24,7 +24,7 @@ _VIDEO = Cadence(
     True, least_evidence=16, least_error=0.8, hypotheses=1000, first_gap=32, longest_gap=256, history=96
 )
 _SLOW = Cadence(
-    False, least_evidence=5, least_error=0.35, hypotheses=20_000, first_gap=4, longest_gap=16, history=16
+    False, least_evidence=3, least_error=0.35, hypotheses=20_000, first_gap=4, longest_gap=16, history=16
 )
 #: Held frames keep this many pixels at most for forced measurements, but at least those of a few frames.
 _KEPT_PIXELS, _LEAST_KEPT = 1 << 26, 4
@@ -142,7 +142,9 @@ class MoverLinker(Generic[Key]):
             else:
                 rows.append(replace(found, flags=(track.flag if track and track.flag else Flag.UNCONFIRMED,)))
         present = {member.track for member in frame.members}
-        rows += [replace(found, track=self._number(t)) for t, found in frame.forced if t not in present]
+        for track, found in frame.forced:
+            if track not in present and not is_listed(found, rows):
+                rows.append(replace(found, track=self._number(track)))
         return Settled(frame.key, frame.detections.with_only(rows), normal_points if self._is_video else None)
 
     def _number(self, track: Track) -> int:

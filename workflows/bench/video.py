@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from fractions import Fraction
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -70,7 +71,7 @@ def _repeat(short: Path, long: Path, times: int) -> None:
         packets = [
             (bytes(packet), packet.pts or 0, packet.is_keyframe) for packet in source.demux() if packet.size
         ]
-        step, tick = 1000 // _RATE, source.streams.video[0].time_base
+        step, tick = 1000 // _RATE, Fraction(1, 1000)
         for number in range(times * len(packets)):
             turn, (content, stamp, is_key) = number // len(packets), packets[number % len(packets)]
             packet = av.Packet(content)

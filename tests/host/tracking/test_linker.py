@@ -217,3 +217,40 @@ def test_linking_raises_recall_at_the_same_rate_of_false_alarms(sequences):
     result = linking_gain(range(9000, 9000 + sequences))
     assert result["recall_linked"] - result["recall_single"] >= 0.15
     assert result["false_alarms_per_frame"] <= 2
+
+
+@pytest.mark.parametrize(
+    "cluster", [[[1, 0.5], [0.6, 0.9]], [[1, 0.7, 0.8]], [[1, 0], [0.5, 0.6]], np.ones((3, 3))]
+)
+def test_a_cluster_of_hot_pixels_is_no_track_and_an_object_as_narrow_as_the_stars_is(cluster):
+    linker, settled, (height, width) = Linker(), [], np.shape(cluster)
+    for n in range(5):
+        field = Field(n, (64, 64), sigma=0.8).points([(20.4, 20.5)], 40)
+        field.light[40 : 40 + height, 40 : 40 + width] += 400 * np.array(cluster)
+        found = Detections([point(20.4 + 20.5j, True), point(40.3 + 40.4j + 0.3 * (n % 2), True)])
+        settled += linker.add(n, n, field.pixels(), found, fwhm=2.0)
+    rows = [[(row.track, row.flags) for row in found] for _, found in settled + linker.finish()]
+    assert rows == [[(1, ()), (None, ("hot-pixel",))]] * 5
+
+
+def test_pieces_and_blends_of_a_stars_trail_are_no_track():
+    drifts = [-20 * n + 0j for n in range(5)]
+    pieces = [(0, 50), (14, 12), (6, 30), (20, 14), (22, 40)]
+    frames = [
+        [streak(150 + 99j + drift + slip, span)] for drift, (slip, span) in zip(drifts, pieces, strict=True)
+    ]
+    assert numbers(link(frames, range(5), star_views(drifts))) == [[]] * 5
+
+
+@pytest.mark.parametrize("missed", [0, 2, 4])
+def test_a_faint_object_is_measured_where_its_track_says_though_the_mount_moves(missed):
+    linker, settled = Linker(), []
+    for n, (image, jolt) in enumerate(zip(star_views(JOLTS), JOLTS, strict=True)):
+        place = 100 + 100j + 4 * TIMES[n] + jolt
+        grey = Field(n, (256, 256)).points([(place.real, place.imag)], 3.5).pixels()
+        settled += linker.add(n, TIMES[n], image, Detections([point(place)] * (n != missed)), grey=grey)
+    rows = [row for _, found in settled + linker.finish() for row in found]
+    assert [(row.track, row.flags) for row in rows] == [(1, ("forced",) * (n == missed)) for n in range(5)]
+    assert complex(rows[missed].x, rows[missed].y) == pytest.approx(
+        100 + 100j + 4 * TIMES[missed] + JOLTS[missed], abs=1
+    )

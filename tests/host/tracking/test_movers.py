@@ -1,0 +1,122 @@
+"""The linker for point stars, on made-up detections."""
+
+from collections import defaultdict
+from itertools import count
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from skysieve import Detection, Detections
+from skysieve.host.astrometry.poses import Pose, Registration
+from skysieve.host.tracking.movers import VIDEO_DELAY, MoverLinker
+from support.star_fields import Field
+
+BLANK = np.zeros((480, 640), np.uint16)
+VIDEO, SLOW = 0.04, 10
+
+
+def point(place, score=0.95):
+    place = complex(place)
+    return Detection("point", place.real, place.imag, score, snr=8, across_error=0.3, confident=score > 0.9)
+
+
+def link(frames, interval, *, clutter=0, shifts=None, images=None, seconds=None):
+    """`frames` have places on the sensor, which get a scatter of 0.25 px."""
+    rng, linker, settled = np.random.default_rng(0), MoverLinker(count(1)), []
+    for n, places in enumerate(frames):
+        rows = [point(place + rng.normal(0, 0.25, 2) @ [1, 1j]) for place in places]
+        rows += [point(place, 0.3) for place in rng.uniform(0, (640, 480), (clutter, 2)) @ [1, 1j]]
+        registration = Registration(Pose(1, -shifts[n] if shifts else 0), interval, n == 0)
+        time = seconds[n] if seconds else n * interval
+        settled += linker.add(n, time, BLANK if images is None else images[n], Detections(rows), registration)
+        assert n - len(settled) < VIDEO_DELAY
+    settled += linker.finish()
+    assert [each.key for each in settled] == list(range(len(frames)))
+    return settled
+
+
+def frames_by_track(settled):
+    tracks = defaultdict(list)
+    for each in settled:
+        for row in each.detections:
+            assert bool(row.track) != row.is_rejected
+            tracks[row.track] += [each.key]
+    return [frames for track, frames in tracks.items() if track]
+
+
+@pytest.mark.parametrize(
+    ("path", "lit"),
+    [
+        pytest.param(lambda n: 100 + 100j + 0.1 * n, range(150), id="slow"),
+        pytest.param(lambda n: 20 + 30j + (60 + 35j) * (n - 70), range(70, 76), id="fast and brief"),
+        pytest.param(lambda n: 100 + 1000j - 900j * np.exp(n / 300 * 1j), range(150), id="curved"),
+        pytest.param(lambda n: 20 + 50j + 2 * n + 0.006 * n**2, range(150), id="speeding up"),
+        pytest.param(lambda n: 50 + 50j + 2 * n, [n for n in range(150) if n % 60 < 12], id="blinking"),
+        pytest.param(lambda n: 50 + 50j + 2 * n, range(0, 150, 12), id="glinting"),
+    ],
+)
+def test_one_pass_is_one_track_among_false_points(path, lit):
+    frames = [[path(n)] * (n in lit) for n in range(150)]
+    assert frames_by_track(link(frames, VIDEO, clutter=10)) == [list(lit)]
+
+
+def test_objects_that_cross_or_fly_together_keep_their_own_tracks():
+    frames = [[100 + 100j + 2 * n, 100 + 107j + 2 * n, 160 + 40j + 2j * n + 0.2] for n in range(60)]
+    settled = link(frames, VIDEO)
+    assert [[row.track for row in each.detections] for each in settled[::59]] == [[1, 2, 3]] * 2
+    assert list(map(len, frames_by_track(settled))) == [60] * 3
+
+
+@pytest.mark.parametrize(("interval", "drift", "length"), [(VIDEO, 0.3, 120), (SLOW, 4, 10)])
+def test_what_moves_with_the_stars_or_stays_on_the_sensor_is_no_track(interval, drift, length):
+    shifts = [drift * n for n in range(length)]
+    # The second star slips, as at the edge of a wide lens.
+    frames = [[100 + 100j + shift, 50 + 300j + 1.08 * shift, 400 + 200j] for shift in shifts]
+    flags = [row.flags for row in link(frames, interval, shifts=shifts)[length // 2].detections]
+    assert flags == [("star",), ("star",), ("stationary",)]
+
+
+@pytest.mark.parametrize(("interval", "clutter", "length"), [(VIDEO, 64, 200), (SLOW, 200, 16)])
+def test_false_points_alone_make_no_track(interval, clutter, length):
+    assert frames_by_track(link([[]] * length, interval, clutter=clutter)) == []
+
+
+def test_uneven_times_and_a_mount_that_jumps_are_undone_and_a_gap_ends_the_track():
+    seconds, shifts = [0, 10, 25, 30, 42, 500, 510, 520], [0, 20, -9j, 14 + 3j, -30, 0, 5j, 8]
+    frames = [[100 + 200j + 0.8 * time + shift] for time, shift in zip(seconds, shifts, strict=True)]
+    assert frames_by_track(link(frames, SLOW, shifts=shifts, seconds=seconds)) == [[0, 1, 2, 3, 4], [5, 6, 7]]
+
+
+def test_a_frame_in_which_the_object_was_missed_is_measured_unless_it_is_dark():
+    places, snrs = [30 + 40j + 7 * n for n in range(8)], [9, 9, 3, 9, 0, 9, 9, 3]
+    images = [Field(n, (96, 128)).points([(z.real, z.imag)], snrs[n]).pixels() for n, z in enumerate(places)]
+    settled = link([[z] * (snr > 5) for z, snr in zip(places, snrs, strict=True)], SLOW, images=images)
+    forced = {each.key: row for each in settled for row in each.detections if row.flags}
+    assert list(forced) == [2, 7]
+    for n, row in forced.items():
+        assert (row.flags, row.track, row.score) == (("forced",), 1, 0)
+        assert abs(complex(row.x, row.y) - places[n]) < 0.7 and row.flux == pytest.approx(204, rel=0.6)
+
+
+def test_a_long_track_has_a_few_normal_points_that_beat_its_rows():
+    def path(n):
+        return 20 + 50j + n + 2e-4j * n**2
+
+    points = {
+        each.key: each.normal_points[1]
+        for each in link([[path(n)] for n in range(500)], VIDEO)
+        if each.normal_points
+    }
+    assert np.array(list(points)) * VIDEO == pytest.approx([0, 1, 2, 4, 8, 16, 19.96], rel=0.08)
+    assert np.mean([abs(place - path(n)) for n, place in points.items()]) < 0.2
+
+
+PLACES = st.builds(complex, st.integers(0, 40), st.integers(0, 3))
+
+
+@given(st.lists(st.lists(PLACES, max_size=4), max_size=14), st.sampled_from([VIDEO, SLOW]))
+def test_a_track_has_three_rows_and_one_in_a_frame_at_most_and_nothing_is_deleted(frames, interval):
+    settled = link(frames, interval)
+    assert [len(each.detections) for each in settled] == list(map(len, frames))
+    assert all(len(set(rows)) == len(rows) >= 3 for rows in frames_by_track(settled))

@@ -1,0 +1,94 @@
+"""Registration by the stars, and the planes that are made from it."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from skysieve.host.astrometry.poses import Pose, Registrar
+from skysieve.host.inference.bundle import Bundle
+from skysieve.host.inference.reference.sky_memory import plane_of, remembered
+from skysieve.host.inference.tiling import place_tiles
+from skysieve.host.tracking.sky_reference import RunningPlane, View, _trimmed_mean, stacked_plane
+from support.star_fields import Field
+from support.videos import SHAPE, star_frames
+
+BUNDLE = Bundle.load("fullres-s3od")
+SHIFTS = [0, 3.3 - 5.6j, -9.2 + 2.4j, 14.5 + 11.1j, 6 - 12.7j, -4.4 + 8j, 19 + 1.5j, -13 - 9.3j]
+
+
+def test_a_mount_that_jumps_and_turns_is_followed_through_thousands_of_hot_pixels():
+    shape = (400, 400)
+    hot = Field(1, shape).hot_pixels(5000).light
+    hot[50:52, 10:390:12] = hot[50:52, 11:390:12] = 900
+
+    def pose(n):
+        return np.exp(0.004j * n), SHIFTS[n]
+
+    registrar, corners = Registrar(shape), np.array([0, 399 + 399j])
+    for n, frame in enumerate(star_frames(8, lambda n: [], pose=pose, shape=shape, sensor=hot)[0]):
+        found = registrar.pose(frame, None, quick=False)
+        assert found.from_sky(corners) == pytest.approx(pose(n)[0] * corners + SHIFTS[n], abs=0.25)
+
+
+def test_guide_stars_follow_a_drift_and_notice_a_jump_at_once():
+    shifts = [0.07 * n + (7 - 4j) * (n > 20) for n in range(40)]
+    registrar = Registrar(SHAPE)
+    frames = star_frames(40, lambda n: [], pose=lambda n: (1, shifts[n]))[0]
+    found = [registrar.pose(frame, None, quick=True).from_sky(80 + 64j) - (80 + 64j) for frame in frames]
+    assert found == pytest.approx(shifts, abs=0.2)
+
+
+def test_cloud_keeps_the_last_pose_and_another_field_has_none():
+    frames = star_frames(4, lambda n: [], pose=lambda n: (1, 5 * n), clear=lambda n: n % 3 > 0)[0]
+    registrar = Registrar(SHAPE)
+    shifts = [registrar.pose(frame, None, quick=False).shift for frame in frames]
+    assert shifts == pytest.approx([0, 0, -5, -5], abs=0.2)
+    assert registrar.pose(star_frames(1, lambda n: [], seed=9)[0][0], None, quick=False) is None
+
+
+def test_a_stack_has_the_stars_and_the_hot_pixels_each_in_its_place_and_no_mover():
+    hot = np.zeros(SHAPE)
+    hot[60:62, 100:102] = 400
+    frames, places = star_frames(
+        8, lambda n: [(30 + 40j + 9 * n, 30)], pose=lambda n: (1, SHIFTS[n]), sensor=hot
+    )
+    view, *others = (
+        View(frame, Pose(1, -shift), BUNDLE) for frame, shift in zip(frames, SHIFTS, strict=True)
+    )
+    codes = (view.codes.astype(int) - 128) // 2
+    change = codes - remembered(stacked_plane(view, others))
+    y, x = np.indices(SHAPE)
+    is_far = np.abs(x + 1j * y - places[0][0]) > 5
+    assert codes[is_far].max() > 35 and np.abs(change[is_far]).max() < 22 < change[40, 30]
+    assert (np.abs(change) < codes / 4)[60:62, 100:102].all() and abs(change[is_far].mean()) < 0.3
+
+
+@given(st.lists(st.sampled_from([0, 2, 90, 128, 130, 200, 254]), min_size=1, max_size=7))
+def test_the_trimmed_mean_is_that_of_the_sorted_values_that_are_there(values):
+    (mean,), (count,) = _trimmed_mean([np.array([value], np.uint8) for value in values])
+    present = sorted(value for value in values if value)
+    cut = (len(present) >= 3) + (len(present) >= 7)
+    assert count == len(present)
+    if present:
+        assert mean == pytest.approx(np.mean(present[cut : len(present) - cut]) / 2 - 64, abs=1e-4)
+
+
+@given(st.integers(1, 1500), st.integers(1, 1500))
+def test_each_pixel_is_pasted_from_one_tile(height, width):
+    covered = np.zeros((height, width), np.int8)
+    for placement in place_tiles((height, width), BUNDLE.tile):
+        own = np.zeros_like(covered)
+        placement.paste(np.ones(BUNDLE.tile.shape, np.int8), own)
+        covered += own
+    assert (covered == 1).all()
+
+
+@pytest.mark.parametrize("shift", [0.4, 3 - 2j, -1.2 + 30j, 5000])
+def test_a_running_plane_moves_by_whole_pixels_and_what_it_uncovers_is_empty(shift):
+    means = np.random.default_rng(0).integers(-60, 60, (100, 700))
+    plane = plane_of(means.astype(float), np.full(means.shape, 9))
+    running = RunningPlane(View(np.zeros(means.shape, np.uint16), Pose(), BUNDLE), plane.copy())
+    moved, must_update = running.at(Pose(1, shift), update=False)
+    down, across = round(complex(shift).imag), round(complex(shift).real)
+    expected = np.pad(plane, ((40, 40), (40, 5040)))[40 + down :, 40 + across :][:100, :700]
+    assert np.array_equal(moved, expected) and must_update == (shift != 0.4)
