@@ -51,6 +51,7 @@ class Flag(Word):
     HOT_PIXEL = "hot-pixel"
     STATIONARY = "stationary"
     UNCONFIRMED = "unconfirmed"
+    CLOUD = "cloud"
     IGNORED = "ignored"
     FORCED = "forced"
 

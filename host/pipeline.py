@@ -10,6 +10,7 @@ from .errors import OnError, SkySieveError, raise_error
 from .io import Frame
 from .record import Record
 from .stages.calibrate import calibrate, open_dark, open_mask
+from .stages.cameras import CameraStage
 from .stages.flag import flag
 from .stages.infer import estimate_mode, infer
 from .stages.link import Link
@@ -44,13 +45,10 @@ class Pipeline:
             self.close()
             what = "a dark frame" if dark else "a mask"
             raise SkySieveError(f"{what} is for the sky, and {models.name} finds boxes")
-        self._reference = Reference(models.referenced)
         self.link = Link(keep_pixels=keep_pixels)
-        self._locate = partial(locate, config=config, keep_pixels=keep_pixels)
         self.stages: list[Stage]
         if Finds.BOXES in models.finds:
             self.stages = [partial(infer, models=models)]
-            self._after_reference = len(self.stages)
         else:
             watch = None
             if not config.stars and (config.model is None or Finds.POINTS in models.finds):
@@ -61,16 +59,13 @@ class Pipeline:
                 partial(calibrate, dark=dark, hidden=hidden, on_error=lambda error: self.on_error(error)),
                 follow_stars(config.clock),
                 partial(estimate_mode, watch=watch, given=config.tracking_mode, models=models),
-                self._reference,
-            ]
-            self._after_reference = len(self.stages)
-            self.stages += [
+                Reference(models.referenced),
                 partial(infer, models=models),
                 measure,
                 partial(flag, watch=watch, models=models),
                 self.link,
             ]
-        self.stages.append(self._locate)
+        self.stages.append(partial(locate, config=config, keep_pixels=keep_pixels))
 
     def read(self, frames: Iterable[Frame]) -> Iterator[Record]:
         """Yield a new record for each frame. This is the first stage, and any thread may run it."""
@@ -85,9 +80,9 @@ class Pipeline:
 
     def finish(self, *, only_silent: bool = False) -> Iterator[Record]:
         """Yield the records that wait for later frames to link with: all, or those of stopped cameras."""
-        later = self.stages[self._after_reference :]
-        yield from _through(later, self._reference.release(only_silent=only_silent))
-        yield from self._locate(self.link.release(only_silent=only_silent))
+        for index, stage in enumerate(self.stages):
+            if isinstance(stage, CameraStage):
+                yield from _through(self.stages[index + 1 :], stage.release(only_silent=only_silent))
 
     def run(self, frames: Iterable[Frame]) -> Iterator[Record]:
         """Yield a finished record for each frame."""

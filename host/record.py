@@ -1,7 +1,7 @@
 """The record of one frame, which passes down the pipeline's stages and is then written."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
@@ -21,6 +21,7 @@ from .io.headers.header import Header
 from .io.headers.participants import Participants
 from .io.headers.timing import Timing
 from .tracking.sequences import Move
+from .tracking.summaries import End, Summary
 
 #: RA and Dec in ICRS, in degrees.
 Place = tuple[float, float]
@@ -112,6 +113,14 @@ class Record:
     def listed(self) -> Detections:
         """Return the detections that are to be written."""
         return self.detections.with_only(row.found for row in self.rows)
+
+    def summaries(self) -> Iterator[Summary]:
+        """Yield a summary of each row that is in a track."""
+        for row in self.rows:
+            if track := row.found.track:
+                place = self.name, self.frame.index, row.found.x, row.found.y
+                end = End(*place, self.timing.seconds, row.instant, *(row.place or (None, None)))
+                yield Summary(track, 1, end, end)
 
     def renumber(self, numbers: Mapping[int, int]) -> None:
         """Give the rows' tracks these new numbers."""

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..imaging.cutouts import cut_out
-from ..imaging.geometry import Floats, Mask, Positions, middle_pair
+from ..imaging.geometry import Floats, Mask, Positions, clip_to_frame, middle_pair
 from .registration import LEAST_STARS, StarFollower, star_centroids
 
 Places = TypeVar("Places", complex, Positions)
@@ -22,6 +22,9 @@ _NEW_FIELD = 20
 _GUIDES, _REACH, _GUIDED_FRAMES = 32, 3, 32
 #: A guide star is lost with under this share of its light, and all are when they move this many pixels.
 _LOST_LIGHT, _LOST_SHIFT = 0.35, 1.5
+#: The slip at a place is that of this many stars near it.
+_SLIP_STARS = 7
+_STAYS = 0.5  # pixels
 
 
 @dataclass(frozen=True)
@@ -42,12 +45,14 @@ class Pose:
 class Registration:
     """A frame's pose, in a run of frames whose stars match.
 
-    `interval` is the usual seconds between them, or 0 if that is not known.
+    `interval` is the usual seconds between them, or 0 if that is not known. `slip` is how fast some
+    stars move against the pose, in pixels a frame, as they do through a wide lens.
     """
 
     pose: Pose
     interval: float
     is_first: bool
+    slip: float = 0
 
     @property
     def is_video(self) -> bool:
@@ -62,7 +67,8 @@ class Registrar:
         self._follower = StarFollower(self._to_vectors, shape)
         self._pose = self._guided_from = Pose()
         self._guides, self._centres, self._light = np.zeros(0, complex), np.zeros(0, complex), np.zeros(0)
-        self._frames_left = 0
+        self._stars, self._frames_left = np.zeros(0, complex), _GUIDED_FRAMES
+        self._has_begun, self.slip = False, 0.0
 
     def pose(self, pixels: NDArray[np.uint16], hidden: Mask | None, *, quick: bool) -> Pose | None:
         """Return a frame's pose, or None if it is of another field. Under cloud, the last pose holds.
@@ -70,7 +76,12 @@ class Registrar:
         With `quick`, only a few stars are measured, for as long as they stay near their places.
         """
         self._frames_left -= 1
-        if quick and self._frames_left > 0 and (shift := self._guided_shift(pixels)) is not None:
+        if (
+            quick
+            and self._has_begun
+            and self._frames_left > 0
+            and (shift := self._guided_shift(pixels)) is not None
+        ):
             self._pose = Pose(self._guided_from.rotation, self._guided_from.to_sky(-shift))
             return self._pose
         stars = star_centroids(pixels, hidden)
@@ -84,10 +95,29 @@ class Registrar:
             middle, beside = self._middle[0] + _FOCAL_LENGTH * (x + 1j * y) / z
             rotation = (beside - middle) / abs(beside - middle)
             self._pose = Pose(complex(rotation), complex(middle - rotation * self._middle[0]))
+            self.slip = self._slip(stars) / (_GUIDED_FRAMES - self._frames_left)
+        self._has_begun, self._stars = True, stars[:0] if turn is None else stars
         self._guides = stars[:0] if turn is None else self._follower.matched[:_GUIDES]
         self._centres, self._light = _centroids(pixels, self._guides)
         self._guided_from, self._frames_left = self._pose, _GUIDED_FRAMES
         return self._pose
+
+    def _slip(self, stars: Positions) -> float:
+        """Return how far stars lie from where the last registered frame puts them, where that is worst."""
+        bright = stars[: (len(stars) + 1) // 2]
+        before = self._guided_from.from_sky(self._pose.to_sky(bright))
+        misses, steps = (
+            np.abs(each[:, None] - self._stars).min(axis=1, initial=np.inf) for each in (before, bright)
+        )
+        # What stays on the sensor is no star, and says nothing.
+        kept = (clip_to_frame(before, self._shape) == before) & ((steps > _STAYS) | (misses < _STAYS))
+        if kept.sum() < _SLIP_STARS:
+            return 0
+        neighbours = np.argsort(np.abs(bright[kept, None] - bright[kept]))[:, :_SLIP_STARS]
+        # A star that the earlier frame did not show seems far off, so a low quantile is taken. Under broken
+        # cloud even that may fail, but no slip is much greater than the drift.
+        worst = np.sort(misses[kept][neighbours])[:, _SLIP_STARS // 3].max()
+        return float(min(worst, 2 * np.abs(before - bright).max()))
 
     def _guided_shift(self, pixels: NDArray[np.uint16]) -> complex | None:
         """Return how far the guide stars have moved since they were chosen, or None if they are lost."""

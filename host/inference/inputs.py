@@ -31,6 +31,7 @@ def network_inputs(
         return pack_blocks(codes, settings.block), None
     if tile.reference is None:
         return cells_against(None, codes, settings.block), None
-    plane = np.pad(tile.reference, ((0, rows - tile.height), (0, columns - tile.width)))
+    plane = np.zeros((rows, columns), np.int16)
+    plane[: tile.height, : tile.width] = tile.reference
     cells = cells_against(plane, codes, settings.block)
     return cells, updated(tile.reference, codes[: tile.height, : tile.width]) if tile.update else None

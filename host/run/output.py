@@ -40,7 +40,7 @@ class Output:
         """Queue a record's rows for the next `flush`."""
         self._waiting.append(self.format.lines(record))
         self._marks.append(record.mark)
-        self._tracks.add(record)
+        self._tracks.extend(record.summaries())
         self._has_frames = True
 
     def start(self) -> None:

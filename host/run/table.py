@@ -62,7 +62,7 @@ def detect(paths: PathLike | Iterable[PathLike], *, recursive: bool = False, **o
                 for text in filter(None, [*record.detections.notes, record.timing.remark, record.no_wcs]):
                     note(text, record.name)
                 lines.append(layout.lines(record))
-                tracks.add(record)
+                tracks.extend(record.summaries())
                 frames += 1
     table = Table.read(layout.heading() + "".join(lines), format="ascii.ecsv")
     table.meta.update(frames=frames, notes={text: list(about) for text, about in notes.items()})

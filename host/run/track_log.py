@@ -35,7 +35,7 @@ class TrackLog:
         self._has_frames, self._is_stale, self._written_at = False, False, time.monotonic()
 
     def add(self, record: Record) -> None:
-        self._summaries.add(record)
+        self._summaries.extend(record.summaries())
         self._has_frames = True
         self._is_stale |= any(row.found.track for row in record.rows)
 

@@ -6,6 +6,7 @@ from itertools import count
 from ..detections import Detections
 from ..imaging.ignored import lie_on
 from ..imaging.photometry import segments_of
+from ..io.headers.stamps import ARRIVAL
 from ..record import Record
 from ..tracking.linker import Linker
 from ..tracking.movers import MoverLinker, Settled
@@ -37,6 +38,9 @@ class _Camera:
         found, seconds = record.detections, record.timing.seconds
         candidates = found.with_only(each for each in found if not each.flags)
         if registration := record.registration:
+            if registration.is_video and record.timing.source.startswith(ARRIVAL):
+                # Such frames arrive in bursts, but were taken at even steps.
+                seconds = record.frame.index * registration.interval
             done += _finished(self._linker.finish())
             done += _thinned(self._movers.add(record, seconds, record.grey, candidates, registration))
         else:

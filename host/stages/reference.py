@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -89,7 +89,7 @@ class _Field:
         self._bundle, self._binning = bundle, first.binning
         self._registrar = Registrar((first.pixels.shape[0], first.pixels.shape[1]))
         self._stack = int(np.clip(_STACK_PIXELS // first.pixels.size, LEAST_MEMBERS, _STACK))
-        self._held: list[tuple[Record, Pose, View]] = []
+        self._held: list[tuple[Record, Registration, View]] = []
         self._earlier: deque[View] = deque(maxlen=self._stack)
         self._video: _Video | None = None
         self._has_begun, self._interval = False, 0.0
@@ -102,12 +102,13 @@ class _Field:
         factor = self._binning
         corner = (factor - 1) * (0.5 + 0.5j)
         binned_pose = Pose(pose.rotation, (pose.to_sky(corner) - corner) / factor)
-        self._held.append(
-            (record, pose, View(binned_counts(record.pixels, factor), binned_pose, self._bundle))
-        )
+        registration = Registration(pose, 0, not (self._has_begun or self._held), self._registrar.slip)
+        view = View(binned_counts(record.pixels, factor), binned_pose, self._bundle)
+        self._held.append((record, registration, view))
         if not self._has_begun and len(self._held) > 1:
             seconds = np.array([record.timing.seconds for record, _, _ in self._held], float)
-            self._interval = max(float(np.nan_to_num(np.median(np.diff(seconds)))), 0)
+            # Stamps that are missing, or too coarse to differ, give no interval.
+            self._interval = float(np.median(np.diff(seconds))) if (np.diff(seconds) > 0).all() else 0
         return True
 
     def ready(self, *, is_last: bool = False) -> list[Record]:
@@ -123,12 +124,11 @@ class _Field:
         held, self._held = self._held, []
         # Too few frames can confirm no point, so they are searched as lone frames are.
         if self._has_begun or len(held) >= LEAST_MEMBERS:
-            for record, pose, view in held:
-                is_first = not self._has_begun and view is views[0]
+            for record, registration, view in held:
                 stack = self._earlier if self._has_begun else [other for other in views if other is not view]
                 source = self._video or _Stack(tuple(stack))
                 record.binning, record.detections.stars = self._binning, TrackingMode.SIDEREAL
-                record.registration = Registration(pose, self._interval, is_first)
+                record.registration = replace(registration, interval=self._interval)
                 record.reference = _Planned(view, source)
                 self._earlier.extend([] if self._video else [view])
         self._has_begun = True

@@ -24,6 +24,9 @@ _SHORT_GAP = 4
 _GAIN_AFTER_GAP = 1.5
 #: A new track continues an old one within this many standard errors, in place and in velocity.
 _SAME_OBJECT = 4.0
+#: This many tracks are a cloud's knots, if their velocities agree to this share and they spread this many
+#: pixels across their motion.
+_CLOUD_TRACKS, _CLOUD_SHEAR, _CLOUD_WIDTH = 8, 0.25, 60
 _HYPOTHESIS_MEMBERS = 16
 
 
@@ -52,10 +55,12 @@ class Associator:
         self._counts = np.zeros([side // _SQUARE + 1 for side in shape])
         self._seeds: deque[Candidates] = deque(maxlen=cadence.first_gap)
         self._hypotheses, self._motions = Motions.none(), Motions.none()
+        self._slip = 0.0
         self.tracks: list[Track] = []
 
-    def add(self, time: float, members: list[Member], spans: Positions) -> None:
+    def add(self, time: float, members: list[Member], spans: Positions, slip: float) -> None:
         """Give a frame's detections, best first, to the tracks and then to the hypotheses."""
+        self._slip = slip
         self._forget(time)
         if not members:
             return
@@ -68,6 +73,19 @@ class Associator:
             self._extend_hypotheses(time, seen)
             self._confirm()
             self._seed(time, _free(seen))
+        self._flag_clouds()
+
+    def _flag_clouds(self) -> None:
+        """Flag many tracks of one velocity, if they fill an area and not a line as a train does."""
+        rows = np.flatnonzero([track.flag in (None, Flag.CLOUD) for track in self.tracks])
+        if len(rows) < _CLOUD_TRACKS:
+            return
+        places, velocities = self._motions.places[rows], self._motions.velocities[rows]
+        for row, place, velocity in zip(rows, places, velocities, strict=True):
+            alike = places[np.abs(velocities - velocity) < _CLOUD_SHEAR * abs(velocity)]
+            across = ((alike - place) / velocity * abs(velocity)).imag
+            if len(alike) >= _CLOUD_TRACKS and np.ptp(np.percentile(across, [20, 80])) > _CLOUD_WIDTH:
+                self.tracks[row].flag = Flag.CLOUD
 
     def _candidates(self, members: list[Member], spans: Positions, *, count: bool = False) -> Candidates:
         table = [
@@ -122,9 +140,9 @@ class Associator:
         self._motions = self._motions.joined(predicted[rows].updated(seen[columns], 2))[order]
         for row, column in chosen.items():
             track = self.tracks[row]
-            if track.flag:
+            if track.flag not in (None, Flag.CLOUD):
                 self._judge(row)
-            else:
+            elif not track.flag:
                 reach = _PART + (seen.members[column].found.aperture or 0)
                 for part in seen.members[np.abs(seen.places - seen.places[column]) < reach]:
                     part.track = part.track or Track(flag=Flag.DUPLICATE)
@@ -155,7 +173,7 @@ class Associator:
     def _judge(self, row: int) -> None:
         """Judge whether a track moves. If it does, and continues an earlier one, it becomes part of that."""
         track, motions = self.tracks[row], self._motions
-        track.judge(is_video=self._cadence.is_video)
+        track.judge(self._slip, is_video=self._cadence.is_video)
         if track.flag:
             return
         own, times = motions[row], {member.time for member in track.members}

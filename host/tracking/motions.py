@@ -19,10 +19,11 @@ Columns = TypeVar("Columns", bound="_Columns")
 _CURVING, _WANDERING = 2e-5, 2e-5
 #: Speeds are taken to be spread evenly over this many powers of e.
 _SPEED_RANGE = 6.0
-#: The logarithm of the chance that a gap is as long as the last one, as between a tumbling satellite's glints.
+#: The logarithm of the chance that a gap is as long as the last one, as between a tumbler's glints.
 _SAME_GAP = -1.8
-#: A streak of over this length, in pixels, must lie along its motion, to this angle in radians.
-_DIRECTED, _MOST_TURN = 12.0, 0.25
+#: A streak of over this length, in pixels, must lie along its motion, to this angle in radians. The
+#: last is the usual error of that angle.
+_DIRECTED, _MOST_TURN, _TURN_ERROR = 12.0, 0.25, 0.03
 
 
 class _Columns:
@@ -162,9 +163,9 @@ def gap_evidence(gaps: Floats) -> Floats:
 
 def _direction_evidence(spans: Positions, motions: Positions) -> Floats:
     directed, spans, motions = np.broadcast_arrays(np.abs(spans) > _DIRECTED, spans, motions)
-    is_along = np.abs(np.angle((spans[directed] * motions[directed].conj()) ** 2)) < 2 * _MOST_TURN
+    turns = np.abs(np.angle((spans[directed] * motions[directed].conj()) ** 2)) / 2
     evidence = np.zeros(directed.shape)
-    evidence[directed] = np.where(is_along, np.log(np.pi / 2 / _MOST_TURN), -np.inf)
+    evidence[directed] = np.where(turns < _MOST_TURN, np.log(np.pi / 4 / (turns + _TURN_ERROR)), -np.inf)
     return evidence
 
 

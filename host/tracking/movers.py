@@ -26,6 +26,8 @@ _VIDEO = Cadence(
 _SLOW = Cadence(
     False, least_evidence=3, least_error=0.35, hypotheses=20_000, first_gap=4, longest_gap=16, history=16
 )
+#: In video, what moves less than this many pixels in a frame shows in enough frames for a track.
+_LONE_LENGTH = 40
 #: Held frames keep this many pixels at most for forced measurements, but at least those of a few frames.
 _KEPT_PIXELS, _LEAST_KEPT = 1 << 26, 4
 
@@ -85,7 +87,9 @@ class MoverLinker(Generic[Key]):
         members = [
             Member(found, time, place) for found, place in zip(detections, places.tolist(), strict=True)
         ]
-        self._associator.add(time, members, np.diff(segments_of(detections))[:, 0] * pose.rotation)
+        self._associator.add(
+            time, members, np.diff(segments_of(detections))[:, 0] * pose.rotation, registration.slip
+        )
         self._frames.append(_Held(key, seconds, time, pose, image, detections, members))
 
         kept = max(_KEPT_PIXELS // image.size, _LEAST_KEPT)
@@ -137,7 +141,7 @@ class MoverLinker(Generic[Key]):
                 rows.append(replace(found, track=self._number(track)))
                 if self._is_video and track.is_normal_point(member, frame.time * self._interval):
                     normal_points[self._number(track)] = frame.pose.from_sky(track.place_at(frame.time))
-            elif found.kind == Kind.STREAK and found.confident and not (track or self._is_video):
+            elif found.kind == Kind.STREAK and found.confident and self._stands_alone(member):
                 rows.append(found)
             else:
                 rows.append(replace(found, flags=(track.flag if track and track.flag else Flag.UNCONFIRMED,)))
@@ -146,6 +150,12 @@ class MoverLinker(Generic[Key]):
             if track not in present and not is_listed(found, rows):
                 rows.append(replace(found, track=self._number(track)))
         return Settled(frame.key, frame.detections.with_only(rows), normal_points if self._is_video else None)
+
+    def _stands_alone(self, streak: Member) -> bool:
+        """Return whether a confident streak that is in no moving track is listed."""
+        length = np.abs(np.diff(segments_of([streak.found]))).item()
+        is_free = not streak.track or streak.track.flag is Flag.UNCONFIRMED
+        return is_free and (length > _LONE_LENGTH or not self._is_video)
 
     def _number(self, track: Track) -> int:
         track.number = next(self._numbers) if track.number is None else track.number

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..io.headers.instants import utc_text
-from ..record import Record
 
 
 class End(NamedTuple):
@@ -69,13 +68,6 @@ class Summary(NamedTuple):
 
 class Summaries(dict[int, Summary]):
     """The summaries of the rows so far, by track."""
-
-    def add(self, record: Record) -> None:
-        for row in record.rows:
-            if track := row.found.track:
-                place = record.name, record.frame.index, row.found.x, row.found.y
-                end = End(*place, record.timing.seconds, row.instant, *(row.place or (None, None)))
-                self.extend([Summary(track, 1, end, end)])
 
     def extend(self, later: Iterable[Summary]) -> None:
         for summary in later:

@@ -10,8 +10,13 @@ from ..detections import Detection, Flag
 #: An object moves if it has gone this many pixels, both among the stars and on the sensor. A codec's
 #: artefacts last for several frames and wander, so in video a doubtful one must go further.
 _LEAST_TRAVEL, _DOUBTFUL_TRAVEL = 5.0, 16.0
-#: A lens's distortion makes stars slip against their field by up to this share of their drift.
-_SLIP = 0.15
+#: It must also have gone this many times its scatter about a line.
+_SCATTERS = 10
+#: Stars slip against their field through a lens's distortion. So it must also have gone this share of their
+#: drift, and this many times the slip that was measured.
+_SLIP, _SLIPS = 0.15, 4
+#: Doubtful detections with this SNR are in a star's glare, unless a codec has removed the noise.
+_GLARE_SNR = 100
 #: A path is fitted to this many detections at most. With half as many or more, the fit is a parabola.
 _FITTED = 24
 #: The seconds between a video track's normal points are its age, but within these bounds.
@@ -46,14 +51,17 @@ class Track:
         self.members += [member for member in members if member.track is self]
         self.members.sort(key=lambda member: member.time)
 
-    def judge(self, *, is_video: bool) -> None:
-        """Set the flag by how the members have moved."""
+    def judge(self, slip: float, *, is_video: bool) -> None:
+        """Set the flag by how the members have moved. Stars `slip` by up to so many pixels a frame."""
         first, last = self.members[0], self.members[-1]
         is_plain = sum(member.found.confident for member in self.members) > len(self.members) * 3 / 4
         least = _DOUBTFUL_TRAVEL if is_video and not is_plain else _LEAST_TRAVEL
         on_sky = last.place - first.place
         on_sensor = complex(last.found.x - first.found.x, last.found.y - first.found.y)
-        if abs(on_sky) < max(least, _SLIP * abs(on_sky - on_sensor)):
+        slipped = max(_SLIP * abs(on_sky - on_sensor), _SLIPS * slip * (last.time - first.time))
+        if abs(on_sky) < max(least, slipped) or self._is_residual(
+            abs(on_sky), may_glare=not (is_plain or is_video)
+        ):
             self.flag = Flag.STAR
         elif abs(on_sensor) < least:
             self.flag = Flag.STATIONARY
@@ -62,6 +70,14 @@ class Track:
             shares = np.array([((member.place - first.place) / on_sky).real for member in self.members])
             is_even = len(np.unique(np.rint(4 * shares.clip(0, 1)))) >= 4
             self.flag = None if is_even or not is_video else Flag.UNCONFIRMED
+
+    def _is_residual(self, travel: float, *, may_glare: bool) -> bool:
+        """Return whether the members are what a bright star left over, which hops around it."""
+        times, places = np.array([(member.time, member.place) for member in self.members]).T
+        times, places = times - times.mean(), places - places.mean()
+        scatter = np.std(places - times * (times @ places) / (times @ times))
+        snr = np.median([member.found.snr or 0 for member in self.members])
+        return bool(travel < _SCATTERS * scatter or (may_glare and snr > _GLARE_SNR))
 
     def nearest(self, time: float) -> list[Member]:
         """Return the members that a path is fitted to, the nearest in time first."""

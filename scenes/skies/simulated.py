@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from ...host.imaging.geometry import Floats, Mask, from_columns
+from ...host.imaging.geometry import Floats, from_columns
 from ...host.imaging.ignored import lie_on
 from ..clutter import add_bright_stars, add_edge_glow, add_galaxies
 from ..draws import log_uniform, per_tile
@@ -25,6 +25,8 @@ _FAINTEST_PROCESSED = 3.2
 _VIDEO_GAIN = 2.5
 #: One is taught only if it outshines this share of the places where there is none.
 _ARTEFACT_QUANTILE = 0.99
+#: In counts of the smoothed frame, it must also be over the first. One under the second is an artefact.
+_PLAIN_COUNTS, _ARTEFACT_COUNTS = 3.0, 2.0
 _LONG_STAR_TRAIL = 60  # pixels
 
 
@@ -55,6 +57,8 @@ def camera_exposure(
     teach_points, stars = trailed or earlier_frames > 0, camera.stars
     # A satellite is nearer than the stars and moves, so its image may differ from theirs.
     lens = camera.lens if rng.random() < 0.65 else camera.lens.widened(log_uniform(rng, 0.7, 1.3))
+    if is_video and rng.random() < 0.4:  # a codec smears what moves
+        lens = lens.widened(rng.uniform(1, max(7 / lens.fwhm, 1)))
     satellites = np.zeros(shape, np.float32)
     noise = np.broadcast_to(np.float32(camera.noise * (_VIDEO_GAIN if is_video else 1)), shape)
     targets = add_trails(satellites, rng, per_tile(rng, log_uniform(rng, 2, 16), shape), noise, lens)
@@ -80,17 +84,20 @@ def camera_exposure(
     seen = [camera.as_seen(rows, pixels) for rows in (targets.points, targets.streaks)]
     if is_video:
         is_empty = gaussian_filter(satellites, 2) < camera.noise / 20
-        _untaught_if_lost(
-            seen, gaussian_filter(pixels - np.mean(earlier, axis=0, dtype=np.float32), 1.2), is_empty
-        )
+        change = gaussian_filter(pixels - np.mean(earlier, axis=0, dtype=np.float32), 1.2)
+        artefacts = float(np.quantile(change[is_empty], _ARTEFACT_QUANTILE)) if is_empty.any() else 0
+        seen = [_as_decoded(rows, change, max(artefacts, _PLAIN_COUNTS)) for rows in seen]
     return Exposure(pixels, Targets(*seen), teach_points, tuple(earlier))
 
 
-def _untaught_if_lost(targets: list[Floats], change: Image, is_empty: Mask) -> None:
-    """Mark the targets that a codec has left no brighter, against earlier frames, than its own artefacts."""
-    least = np.quantile(change[is_empty], _ARTEFACT_QUANTILE) if is_empty.any() else 0
-    for rows in targets:
-        rows[~lie_on(change > least, from_columns(rows[:, :4]).mean(axis=1)), 4] = UNTAUGHT_SNR
+def _as_decoded(targets: Floats, change: Image, plain: float) -> Floats:
+    """Return the targets that a codec has left brighter than earlier frames. Only `plain` ones are taught.
+
+    What is left of the others is just like a real video's artefacts, so it is taught as no satellite.
+    """
+    middles = from_columns(targets[:, :4]).mean(axis=1)
+    targets[~lie_on(change > plain, middles), 4] = UNTAUGHT_SNR
+    return targets[lie_on(change > _ARTEFACT_COUNTS, middles)]
 
 
 class _Camera:

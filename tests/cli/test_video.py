@@ -11,6 +11,7 @@ import pytest
 import skysieve
 from astropy.io import fits
 from PIL import Image
+from scipy.spatial.transform import Rotation
 from skysieve.cli.main import main
 from skysieve.host.run.recorder import Recorder
 from support.cameras import NIGHT, TAN, rows, stamped
@@ -182,6 +183,21 @@ def test_exposures_are_linked_on_request_also_over_a_restart(capsys):
     for found in (table(capsys, "night", "--link"), rows(Path("out.csv").read_text())):
         assert_follows(found, places, lambda row: int(Path(row["file"]).stem))
     assert table(capsys, "night") == table(capsys, "night/0.fits", "night/1.fits", "--link") == []
+
+
+def test_the_stars_of_a_wide_lens_are_no_tracks():
+    """Through a lens of 90° they wheel in a way that no shift and rotation undoes."""
+    rng, frames = np.random.default_rng(0), []
+    stars, snrs = rng.normal(size=(3000, 3)), 6 / (1 - rng.random(3000))
+    for n in range(10):
+        x, y, z = Rotation.from_rotvec(np.array([0, -0.8, 0.6]) * 0.006 * n).apply(stars).T
+        shown = (abs(x) < z) & (abs(y) < z)
+        places = np.column_stack([x, y])[shown] / z[shown, None] * 160 + 160
+        field = Field(n, (320, 320)).points(places, snrs[shown])
+        frames.append(field.points([(20 + 25 * n, 100 + 8 * n)], 15).pixels())
+    with skysieve.Detector(link=True) as detector:
+        found = [[(round(row.x / 5), row.track) for row in rows] for rows in detector.detect_many(frames)]
+    assert found == [[(4 + 5 * n, 1)] for n in range(10)]
 
 
 def test_a_model_that_takes_no_reference_says_so(capsys):

@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 from skysieve import Detector
 from skysieve.cli.main import main
+from skysieve.host.io import read_frames
 from skysieve.workflows.bench import fabric
 from skysieve.workflows.bench.frames import made_up_frames
 from skysieve.workflows.bench.host_work import instant_board
+from skysieve.workflows.bench.video import video
 from support.bundles import tiny_bundle
 
 
@@ -38,6 +40,14 @@ def test_each_part_gives_a_table_and_its_figures(tmp_path, capsys):
         main(["bench", f"--out={out}"])
         == main(["bench", "--parts", "gpu", "--overwrite", f"--out={out}"])
         == 1
+    )
+
+
+def test_a_video_is_timed_beside_sep(tmp_path):
+    figures = list(video(tmp_path, frames=4, long_frames=8))
+    assert [(row["searcher"], row["frames"]) for row in figures] == [("sep", 4), ("detect", 4), ("detect", 8)]
+    assert [frame.header.elapsed for frame in read_frames(tmp_path / "long.mkv")] == pytest.approx(
+        np.arange(8) / 25
     )
 
 

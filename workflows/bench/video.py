@@ -14,10 +14,12 @@ from typing import Any
 import av
 import numpy as np
 
+from ...host.config import ArchiveJob, Outputs
 from ...host.errors import SkySieveError
 from ...host.imaging.sky import estimate_sky
 from ...host.io import read_frames
-from ...scenes.movers import simulate_movers
+from ...host.run.archive import run_archive
+from .probe import peak_megabytes
 
 _WIDTH, _HEIGHT, _RATE, _CORES = 1280, 720, 25, 2
 #: The long video is the short one over and over. Only its memory and rate are of interest.
@@ -52,6 +54,8 @@ def video(scratch: Path, frames: int = _FRAMES, long_frames: int = _LONG_FRAMES)
 
 
 def _write_video(path: Path, frames: int) -> None:
+    from ...scenes.movers import simulate_movers  # the timed process need not import it
+
     with av.open(path, "w") as file:
         stream = file.add_stream("libx264", _RATE, {"crf": "20", "preset": "veryfast"})
         stream.width, stream.height = _WIDTH, _HEIGHT
@@ -92,13 +96,10 @@ def _by_sep(path: Path) -> None:
 
 
 def _main(searcher: str, path: str) -> None:
-    from ...cli.main import main
-    from .probe import peak_megabytes
-
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:_CORES])
     if searcher == "sep":
         _by_sep(Path(path))
-    elif status := main(["detect", path, "--out", f"{path}.csv", "--overwrite"]):
+    elif status := run_archive(ArchiveJob(paths=[Path(path)], outputs=Outputs(Path(f"{path}.csv")))):
         sys.exit(status)
     print(json.dumps({"cpu_s": time.process_time(), "peak_mb": peak_megabytes()}))
 

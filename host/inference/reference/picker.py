@@ -14,7 +14,8 @@ def pick(outputs: NDArray[np.integer], threshold: int, picker: PickerSettings) -
     """
     if picker.classes:
         outputs = choose_class(outputs, picker.class_biases)
-    logits = np.pad(outputs[0].astype(np.int32), 1, constant_values=np.iinfo(np.int32).min)
+    logits = np.full(np.add(outputs.shape[1:], 2), np.iinfo(np.int32).min, np.int32)
+    logits[1:-1, 1:-1] = outputs[0]
     stride = logits.shape[1]
     flat = logits.ravel()
     peaks = np.flatnonzero(flat >= threshold)

@@ -43,7 +43,9 @@ def times(frames, **clock):
     ],
 )
 def test_each_container_gives_its_frames_in_order_whatever_its_name(name, codec):
-    write_video(name, FRAMES, codec=codec, rate=20, qmax="3")
+    write_video(
+        name, FRAMES, codec=codec, rate=20, **({"lossless": "1"} if "vp9" in codec else {"qmax": "3"})
+    )
     frames = list(read_frames(Path(name).rename("http:a b.png")))
     assert [frame.header.elapsed for frame in frames] == pytest.approx(np.arange(50) / 20)
     assert [frame.image.mean() for frame in frames] == pytest.approx(

@@ -82,6 +82,13 @@ def test_false_points_alone_make_no_track(interval, clutter, length):
     assert frames_by_track(link([[]] * length, interval, clutter=clutter)) == []
 
 
+def test_the_knots_of_a_drifting_cloud_are_no_tracks_and_a_train_of_satellites_is():
+    knots = np.random.default_rng(0).uniform(0, 400, (20, 2)) @ [1, 1j]
+    train = 600 + 20j + 30j * np.arange(10) + 3 * (np.arange(10) % 2)
+    settled = link([[*(knots + 5 * n), *(train + 4j * n)] for n in range(8)], SLOW)
+    assert [row.flags for row in settled[3].detections] == [("cloud",)] * 20 + [()] * 10
+
+
 def test_uneven_times_and_a_mount_that_jumps_are_undone_and_a_gap_ends_the_track():
     seconds, shifts = [0, 10, 25, 30, 42, 500, 510, 520], [0, 20, -9j, 14 + 3j, -30, 0, 5j, 8]
     frames = [[100 + 200j + 0.8 * time + shift] for time, shift in zip(seconds, shifts, strict=True)]
