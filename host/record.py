@@ -15,12 +15,13 @@ from .astrometry.poses import Registration
 from .astrometry.wcs import FrameWcs
 from .detections import Detection, Detections, Finds
 from .imaging.geometry import Mask
-from .inference.reference.sky_memory import Plane
 from .io import Frame
 from .io.headers.header import Header
 from .io.headers.participants import Participants
 from .io.headers.timing import Timing
+from .tracking.likelihood import Likelihoods
 from .tracking.sequences import Move
+from .tracking.sky_reference import Comparison
 from .tracking.summaries import End, Summary
 
 #: RA and Dec in ICRS, in degrees.
@@ -78,8 +79,9 @@ class Record:
     move: Move = Move.STEADY
     #: Among point stars, where the frame lies among them.
     registration: Registration | None = None
-    #: Returns the plane to search such a frame against, and whether to update it. It is called once.
-    reference: Callable[[], tuple[Plane, bool]] | None = None
+    #: Returns what to search such a frame against. It is called once, and may give `likelihoods`.
+    reference: Callable[[], Comparison] | None = None
+    likelihoods: Likelihoods | None = None
     #: The default threshold, at this frame's size, of each head that searched it.
     thresholds: dict[Finds, float] = field(default_factory=dict)
     #: All the detections, flagged ones too, with the notes for the user and the tracking mode.

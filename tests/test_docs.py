@@ -11,13 +11,16 @@ import sys
 import textwrap
 from pathlib import Path
 
+import numpy as np
 import pytest
 from astropy.io import fits
+from PIL import Image
 from skysieve.cli.main import make_parser
 from skysieve.scenes.sequences import simulate_sequence
 from support.cameras import TAN, stamped
 from support.frames import sky_with
 from support.overhead import save, village, write_coco
+from support.videos import SHAPE, star_frames, write_video
 
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
@@ -45,6 +48,8 @@ def run_blocks(chosen, folder):
             fits.writeto(folder / name / f"{number}.fits", frame.pixels, stamped(2 * frame.time, **TAN))
     fits.writeto(folder / "extra.fits", sky_with([(40, 50)]))
     fits.writeto(folder / "dark.fits", sky_with(shape=(240, 320)))
+    write_video(folder / "sky.mp4", star_frames(12, lambda n: [(20 + 30j + 4 * n, 20)])[0], codec="mpeg4")
+    Image.fromarray(np.indices(SHAPE)[0] > 110).save(folder / "horizon.png")
     save(folder / "harbour.png", village(0, 320, 256)[0])
     write_coco(folder / "ships/labels.json", folder / "ships", [village(seed) for seed in range(16)])
     (folder / "host").symlink_to(ROOT / "host")

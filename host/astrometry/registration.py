@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..imaging.background import FIRST_BIN, MIN_SIDE, despiked, sky_map
-from ..imaging.geometry import Floats, Indices, Mask, Positions, close_pairs, middle_pair
-from ..imaging.ignored import lie_on
+from ..imaging.geometry import Floats, Indices, Mask, Positions, close_pairs, middle_pair, values_at
 from ..imaging.pixels import to_counts
 from .earth import earth_turn
 
@@ -46,7 +45,7 @@ def star_centroids(image: NDArray[Any], hidden: Mask | None = None) -> Positions
     usable[np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]])] = False
     stars = np.flatnonzero(usable)[np.argsort(-light[usable], kind="stable")]
     places = np.asarray(2 * (x + 1j * y)[stars] / light[stars] + FIRST_BIN)
-    return (places if hidden is None else places[~lie_on(hidden, places)])[:_MOST_STARS]
+    return (places if hidden is None else places[~values_at(hidden, places)])[:_MOST_STARS]
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,12 @@ def clip_to_frame(positions: Positions, shape: tuple[int, ...]) -> Positions:
     )
 
 
+def values_at(image: NDArray[Any], places: Positions) -> NDArray[Any]:
+    """Return the pixel at each position, or the nearest one in the frame."""
+    rows, columns = (np.rint(part).astype(np.intp) for part in (places.imag, places.real))
+    return np.asarray(image[rows.clip(0, image.shape[0] - 1), columns.clip(0, image.shape[1] - 1)])
+
+
 def frame_crossings(starts: Positions, steps: Positions, shape: tuple[int, ...]) -> Floats:
     """Return a row for each line: the numbers of `steps` from its start to where it enters and leaves."""
     moves = np.where(np.abs(to_columns(steps)) < 1e-9, 1e-9, to_columns(steps))

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import SkySieveError
-from .geometry import Mask, Positions
+from .geometry import Mask
 from .pixels import checked_image
 
 #: A mask that hides more than this share of the frame is most likely the wrong way round.
@@ -26,9 +26,3 @@ def hidden_pixels(picture: ArrayLike) -> Mask:
             "it must be black on the sky, and white on what is to be ignored"
         )
     return hidden
-
-
-def lie_on(mask: Mask, places: Positions) -> Mask:
-    """Return the mask's value at each position, or at the nearest one in the frame."""
-    rows, columns = (np.rint(part).astype(np.intp) for part in (places.imag, places.real))
-    return np.asarray(mask[rows.clip(0, mask.shape[0] - 1), columns.clip(0, mask.shape[1] - 1)])

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .geometry import Floats, Mask, Positions
+from .geometry import Floats, Mask, Positions, values_at
 
 #: The star is sought at this many places on the streak's line, up to _BEYOND pixels past each end.
 _PLACES, _BEYOND = 96, 30.0
@@ -62,9 +62,4 @@ def are_spikes(image: NDArray[Any], segments: Positions) -> Mask:
 
 
 def _light(image: NDArray[Any], places: Positions) -> Floats:
-    """Return the pixel at each position, or the nearest one in the frame."""
-    rows, columns = (
-        np.rint(part).astype(np.intp).clip(0, side - 1)
-        for part, side in zip((places.imag, places.real), image.shape, strict=True)
-    )
-    return np.asarray(image[rows, columns], float)
+    return values_at(image, places).astype(float)

@@ -9,8 +9,7 @@ from ..astrometry.mode_watch import ModeWatch
 from ..astrometry.star_matching import are_stars
 from ..detections import Finds, Flag, Kind, TrackingMode
 from ..imaging.bands import are_bands
-from ..imaging.geometry import Mask
-from ..imaging.ignored import lie_on
+from ..imaging.geometry import Mask, values_at
 from ..imaging.overlaps import resolve_overlaps
 from ..imaging.photometry import segments_of
 from ..imaging.spikes import are_spikes
@@ -65,7 +64,7 @@ def _reasons(record: Record, watch: ModeWatch | None) -> dict[Flag, Mask]:
     is_star = are_stars(record.pixels, stars, segments) if stars else np.zeros(len(found), bool)
     blemishes = {Flag.SPIKE: is_spike, Flag.BAND: is_band}
     if record.hidden is not None:
-        blemishes[Flag.IGNORED] = lie_on(record.hidden, segments.mean(axis=1))
+        blemishes[Flag.IGNORED] = values_at(record.hidden, segments.mean(axis=1))
     if found.stars is TrackingMode.SIDEREAL and not record.registration:
         return blemishes | {Flag.STAR: is_star | is_point}
     return blemishes | {Flag.STAR: is_star, Flag.DUPLICATE: is_duplicate}

@@ -13,8 +13,7 @@ from ..astrometry.mode_watch import ModeWatch
 from ..astrometry.poses import VIDEO_INTERVAL
 from ..detections import Detections, Finds, Kind, TrackingMode
 from ..imaging.binning import bin_factor, binned_counts, unbinned
-from ..imaging.geometry import Floats, from_columns
-from ..imaging.ignored import lie_on
+from ..imaging.geometry import Floats, from_columns, values_at
 from ..imaging.pixels import Counts
 from ..inference.finder import BundleFinder
 from ..record import Record
@@ -85,7 +84,7 @@ def _search_references(records: Iterator[Record], model: Model) -> Iterator[Reco
 
 def _against_reference(record: Record, model: Model) -> Record:
     assert record.reference and isinstance(model.finder, BundleFinder)
-    (plane, update), record.reference = record.reference(), None
+    (plane, update, record.likelihoods), record.reference = record.reference(), None
     is_video = record.registration and record.registration.is_video
     most = max(_MOST_IN_VIDEO, int(plane.size * _VIDEO_DENSITY)) if is_video else _MOST_POINTS
     # Where no other frame has seen the sky, a star is as new as a satellite.
@@ -93,9 +92,9 @@ def _against_reference(record: Record, model: Model) -> Record:
 
     def best(rows: Floats) -> Floats:
         places = from_columns(rows[:, :2])[:, 0]
-        is_lost = lie_on(unseen, places)
+        is_lost = values_at(unseen, places)
         if record.hidden is not None:
-            is_lost |= lie_on(record.hidden, places * record.binning)
+            is_lost |= values_at(record.hidden, places * record.binning)
         rows = rows[~is_lost]
         return rows[np.argsort(-rows[:, 2], kind="stable")[:most]]
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import count
 
 from ..detections import Detections
-from ..imaging.ignored import lie_on
+from ..imaging.geometry import values_at
 from ..imaging.photometry import segments_of
 from ..io.headers.stamps import ARRIVAL
 from ..record import Record
@@ -42,9 +42,15 @@ class _Camera:
                 # Such frames arrive in bursts, but were taken at even steps.
                 seconds = record.frame.index * registration.interval
             done += _finished(self._linker.finish())
-            done += _thinned(self._movers.add(record, seconds, record.grey, candidates, registration))
+            likelihoods, record.likelihoods = record.likelihoods, None
+            done += _thinned(
+                self._movers.add(record, seconds, record.grey, candidates, registration, likelihoods)
+            )
         else:
-            nudged, fwhm = record.move is Move.NUDGE, record.mode_estimate and record.mode_estimate.stars.fwhm
+            nudged, fwhm = (
+                record.move is Move.NUDGE,
+                record.mode_estimate.stars.fwhm if record.mode_estimate else None,
+            )
             done += _thinned(self._movers.finish())
             done += _finished(
                 self._linker.add(
@@ -69,7 +75,7 @@ def _finished(settled: Iterable[tuple[Record, Detections]]) -> list[Record]:
     records = []
     for record, linked in settled:
         if record.hidden is not None:  # a forced measurement may fall there
-            is_hidden = lie_on(record.hidden, segments_of(linked).mean(axis=1))
+            is_hidden = values_at(record.hidden, segments_of(linked).mean(axis=1))
             linked[:] = [found for found, hidden in zip(linked, is_hidden, strict=True) if not hidden]
         flagged = [found for found in record.detections if found.flags]
         record.detections[:] = sorted(linked + flagged, key=lambda found: -found.score)

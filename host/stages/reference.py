@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -10,10 +11,11 @@ from ..astrometry.poses import VIDEO_INTERVAL, Pose, Registrar, Registration
 from ..detections import TrackingMode
 from ..imaging.binning import binned_counts
 from ..inference.bundle import Bundle
-from ..inference.reference.sky_memory import Plane
+from ..inference.reference.sky_memory import remembered
 from ..record import Record
+from ..tracking.likelihood import Likelihoods
 from ..tracking.sequences import Mount, Move
-from ..tracking.sky_reference import RunningPlane, View, stacked_plane
+from ..tracking.sky_reference import Comparison, RunningPlane, View, stacked_plane
 from ..tracking.tracklets import LEAST_MEMBERS
 from .cameras import CameraStage
 
@@ -126,10 +128,11 @@ class _Field:
         if self._has_begun or len(held) >= LEAST_MEMBERS:
             for record, registration, view in held:
                 stack = self._earlier if self._has_begun else [other for other in views if other is not view]
-                source = self._video or _Stack(tuple(stack))
+                source = self._video or _Stack(tuple(stack), self._binning)
                 record.binning, record.detections.stars = self._binning, TrackingMode.SIDEREAL
                 record.registration = replace(registration, interval=self._interval)
-                record.reference = _Planned(view, source)
+                # The plane is made only when the frame is searched, as the frame before may update it.
+                record.reference = partial(source.compare, view)
                 self._earlier.extend([] if self._video else [view])
         self._has_begun = True
         return [record for record, _, _ in held]
@@ -144,9 +147,13 @@ class _Field:
 @dataclass(frozen=True)
 class _Stack:
     others: Sequence[View]
+    binning: int
 
-    def plane(self, view: View) -> tuple[Plane, bool]:
-        return stacked_plane(view, self.others), False
+    def compare(self, view: View) -> Comparison:
+        plane = stacked_plane(view, self.others)
+        return Comparison(
+            plane, likelihoods=Likelihoods.of(view.codes, remembered(plane), plane != 0, self.binning)
+        )
 
 
 class _Video:
@@ -156,19 +163,8 @@ class _Video:
         self._others, self._stride, self._frames = others, stride, 0
         self._running: RunningPlane | None = None
 
-    def plane(self, view: View) -> tuple[Plane, bool]:
+    def compare(self, view: View) -> Comparison:
         if not self._running:
             self._running, self._others = RunningPlane(view, stacked_plane(view, self._others)), ()
         self._frames += 1
         return self._running.at(view.pose, update=self._frames % self._stride == 0)
-
-
-@dataclass(frozen=True)
-class _Planned:
-    """A plane that is made only when its frame is searched, as the frame before may update it."""
-
-    view: View
-    source: _Stack | _Video
-
-    def __call__(self) -> tuple[Plane, bool]:
-        return self.source.plane(self.view)

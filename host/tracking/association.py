@@ -1,12 +1,13 @@
 """Decides, frame by frame, which detections among point stars are of one object. docs/tracks.md says how."""
 
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..detections import Flag
-from ..imaging.geometry import Indices, Positions, nearest_of
+from ..imaging.geometry import Floats, Indices, Positions, nearest_of
 from .motions import Candidates, Motions, best, gap_evidence, objects
 from .tracks import Member, Track
 
@@ -28,6 +29,12 @@ _SAME_OBJECT = 4.0
 #: pixels across their motion.
 _CLOUD_TRACKS, _CLOUD_SHEAR, _CLOUD_WIDTH = 8, 0.25, 60
 _HYPOTHESIS_MEMBERS = 16
+#: A path's pixels over about so many frames must give this much evidence, less the logarithm of the
+#: number of such paths. It may be negative, as a path must also pass through two detections.
+_STACKED_FRAMES, _STACKED_EVIDENCE = 8, -2.0
+
+#: Returns the evidence of the latest frames' pixels along each motion's path.
+Stacked = Callable[[Motions], Floats]
 
 
 @dataclass(frozen=True)
@@ -58,7 +65,9 @@ class Associator:
         self._slip = 0.0
         self.tracks: list[Track] = []
 
-    def add(self, time: float, members: list[Member], spans: Positions, slip: float) -> None:
+    def add(
+        self, time: float, members: list[Member], spans: Positions, slip: float, stacked: Stacked | None
+    ) -> None:
         """Give a frame's detections, best first, to the tracks and then to the hypotheses."""
         self._slip = slip
         self._forget(time)
@@ -73,17 +82,19 @@ class Associator:
             self._extend_hypotheses(time, seen)
             self._confirm()
             self._seed(time, _free(seen))
+        if stacked:
+            self._confirm_faint(stacked)
         self._flag_clouds()
 
     def _flag_clouds(self) -> None:
-        """Flag many tracks of one velocity, if they fill an area and not a line as a train does."""
+        """Flag tracks that move as many doubtful ones do, if those fill an area and not a train's line."""
         rows = np.flatnonzero([track.flag in (None, Flag.CLOUD) for track in self.tracks])
         if len(rows) < _CLOUD_TRACKS:
             return
-        places, velocities = self._motions.places[rows], self._motions.velocities[rows]
-        for row, place, velocity in zip(rows, places, velocities, strict=True):
-            alike = places[np.abs(velocities - velocity) < _CLOUD_SHEAR * abs(velocity)]
-            across = ((alike - place) / velocity * abs(velocity)).imag
+        knots = self._motions[rows[[self.tracks[row].may_be_cloud for row in rows]]]
+        for row, velocity in zip(rows, self._motions.velocities[rows], strict=True):
+            alike = knots.places[np.abs(knots.velocities - velocity) < _CLOUD_SHEAR * abs(velocity)]
+            across = (alike * np.exp(-1j * np.angle(velocity))).imag
             if len(alike) >= _CLOUD_TRACKS and np.ptp(np.percentile(across, [20, 80])) > _CLOUD_WIDTH:
                 self.tracks[row].flag = Flag.CLOUD
 
@@ -162,18 +173,44 @@ class Associator:
         is_strong = hypotheses.evidence >= self._cadence.least_evidence
         for row in sorted(np.flatnonzero(is_strong), key=lambda row: -hypotheses.evidence[row]):
             members = hypotheses.members[row]
-            if len(members) > 2 and not any(member.track for member in members):
-                self.tracks.append(track := Track())
-                track.take(members)
-                self._motions = self._motions.joined(hypotheses[[row]])
-                self._judge(len(self.tracks) - 1)
+            if len(members) > 2:
+                self._start(hypotheses[[row]])
             is_strong[row] = len(members) > 2
         self._hypotheses = hypotheses[~is_strong]
+
+    def _confirm_faint(self, stacked: Stacked) -> None:
+        """Make tracks of the hypotheses along which the frames' pixels show more than chance would."""
+        hypotheses = self._hypotheses
+        paths = self._area * np.pi * (np.abs(hypotheses.velocities) * _STACKED_FRAMES + 1) ** 2
+        evidence = stacked(hypotheses) - np.log(paths)
+        for row in sorted(np.flatnonzero(evidence >= _STACKED_EVIDENCE), key=lambda row: -evidence[row]):
+            if any(member.track for member in hypotheses.members[row]):
+                continue
+            # The light of an object that has a track also lies along the paths beside its own.
+            own = hypotheses[[row]]
+            misses = [
+                np.abs(self._motions.places_at(time) - own.places_at(time))
+                for time in own.times[0] - np.arange(_STACKED_FRAMES)
+            ]
+            if (np.count_nonzero(np.array(misses) < _PART, axis=0) < 2).all():
+                self._start(own, only_moving=True)
+
+    def _start(self, hypothesis: Motions, *, only_moving: bool = False) -> None:
+        """Make a track of one hypothesis, if its members are free."""
+        (members,) = hypothesis.members
+        if any(member.track for member in members):
+            return
+        if only_moving and Track(list(members)).judged(self._slip, is_video=self._cadence.is_video):
+            return
+        self.tracks.append(track := Track())
+        track.take(members)
+        self._motions = self._motions.joined(hypothesis)
+        self._judge(len(self.tracks) - 1)
 
     def _judge(self, row: int) -> None:
         """Judge whether a track moves. If it does, and continues an earlier one, it becomes part of that."""
         track, motions = self.tracks[row], self._motions
-        track.judge(self._slip, is_video=self._cadence.is_video)
+        track.flag = track.judged(self._slip, is_video=self._cadence.is_video)
         if track.flag:
             return
         own, times = motions[row], {member.time for member in track.members}

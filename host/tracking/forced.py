@@ -16,6 +16,7 @@ from ..imaging.photometry import measure
 _LONGEST_GAP, _FURTHEST_BEYOND = 8, 2
 #: The least SNR that is listed in a gap, and beyond an end.
 _LEAST_BETWEEN, _LEAST_BEYOND = 2.0, 3.5
+_EVIDENCE_BEYOND = 2.0
 #: Light with over this many times the SNR of the track's nearest detection is a star's.
 _MOST_BRIGHTER = 3.0
 _SAME_PLACE = 3.0  # pixels
@@ -30,13 +31,18 @@ class Prediction:
     least_snr: float
 
 
-def least_snr(frames_later: Floats) -> float | None:
+def least_snr(frames_later: Floats, evidence: float | None = None) -> float | None:
     """Return the SNR that a forced measurement needs, or None if its track does not reach its frame.
 
-    `frames_later` says how many frames after that one each of the track's detections is.
+    `frames_later` says how many frames after that one each of the track's detections is. Where the
+    `evidence` of the frame's likelihoods is known, that decides, as it is not misled by stars.
     """
     after, before = frames_later[frames_later > 0], frames_later[frames_later < 0]
-    if len(after) and len(before) and after.min() - before.max() <= _LONGEST_GAP:
+    is_between = len(after) and len(before) and after.min() - before.max() <= _LONGEST_GAP
+    if evidence is not None:
+        is_near = np.abs(frames_later).min() < _LONGEST_GAP
+        return -np.inf if evidence > (0 if is_between else _EVIDENCE_BEYOND if is_near else np.inf) else None
+    if is_between:
         return _LEAST_BETWEEN
     return _LEAST_BEYOND if np.abs(frames_later).min() < _FURTHEST_BEYOND + 0.5 else None
 
@@ -52,7 +58,7 @@ def measure_predictions(image: NDArray[Any], predictions: Sequence[Prediction]) 
     found: list[Detection | None] = []
     for index, each in enumerate(predictions):
         snr, least = float(light.snr[index]), each.least_snr
-        shows = inside[index] and least <= snr <= _MOST_BRIGHTER * max(each.like.snr or 0, least)
+        shows = inside[index] and least <= snr <= _MOST_BRIGHTER * max(each.like.snr or 0, _LEAST_BEYOND)
         found.append(_moved(each, float(light.flux[index]), snr) if shows else None)
     return found
 

@@ -110,6 +110,9 @@ class Motions(_Columns):
             objects(list(zip(first.members, second.members, strict=True))),
         )
 
+    def places_at(self, time: float | Floats) -> Positions:
+        return self.places + self.velocities * (time - self.times)
+
     def at(self, time: float | Floats) -> "Motions":
         """Return the states as predicted for another time. `times` stay those of the last detections."""
         gaps = time - self.times
@@ -117,7 +120,7 @@ class Motions(_Columns):
         spread = self.velocity_variances * gaps
         return replace(
             self,
-            places=self.places + self.velocities * gaps,
+            places=self.places_at(time),
             place_variances=self.place_variances + (2 * self.covariances + spread + noise * gaps / 3) * gaps,
             covariances=self.covariances + spread + noise * gaps / 2,
             velocity_variances=self.velocity_variances + noise,

@@ -10,9 +10,12 @@ from numpy.typing import NDArray
 
 from ..astrometry.poses import Pose, Registration
 from ..detections import Detection, Detections, Flag, Kind
+from ..imaging.geometry import Floats
 from ..imaging.photometry import segments_of
 from .association import Associator, Cadence
 from .forced import Prediction, is_listed, least_snr, measure_predictions
+from .likelihood import Likelihoods
+from .motions import Motions
 from .sequences import ends_in_break
 from .tracks import Member, Track
 
@@ -24,10 +27,14 @@ _VIDEO = Cadence(
     True, least_evidence=16, least_error=0.8, hypotheses=1000, first_gap=32, longest_gap=256, history=96
 )
 _SLOW = Cadence(
-    False, least_evidence=3, least_error=0.35, hypotheses=20_000, first_gap=4, longest_gap=16, history=16
+    False, least_evidence=4, least_error=0.35, hypotheses=20_000, first_gap=4, longest_gap=16, history=16
 )
 #: In video, what moves less than this many pixels in a frame shows in enough frames for a track.
 _LONE_LENGTH = 40
+#: An object's light spoils a frame's likelihoods this many pixels beyond twice its aperture.
+_BESIDE = 2
+#: A camera has changed its pace if its last intervals are all over this many times the usual one.
+_PACE = 2.5
 #: Held frames keep this many pixels at most for forced measurements, but at least those of a few frames.
 _KEPT_PIXELS, _LEAST_KEPT = 1 << 26, 4
 
@@ -53,6 +60,7 @@ class _Held(Generic[Key]):
     image: NDArray[Any] | None
     detections: Detections
     members: list[Member]
+    likelihoods: Likelihoods | None
     forced: list[tuple[Track, Detection]] = field(default_factory=list)
 
 
@@ -66,7 +74,7 @@ class MoverLinker(Generic[Key]):
         self._numbers = track_numbers
         self._frames: deque[_Held[Key]] = deque()
         self._associator: Associator | None = None
-        self._is_video, self._interval = False, 0.0
+        self._is_video, self._interval, self._usual = False, 0.0, 0.0
 
     def add(
         self,
@@ -75,22 +83,34 @@ class MoverLinker(Generic[Key]):
         image: NDArray[Any],
         detections: Detections,
         registration: Registration,
+        likelihoods: Likelihoods | None = None,
     ) -> list[Settled[Key]]:
         """Return the frames that are now settled, with tracks numbered and all else flagged."""
         recent = [frame.seconds for frame in list(self._frames)[-4:]]
-        settled = self.finish() if registration.is_first or ends_in_break([*recent, seconds]) else []
+        if registration.is_first:
+            self._usual = registration.interval
+        # Times count in the usual intervals, so a camera that has changed its pace starts anew.
+        intervals = np.diff(np.array([*recent, seconds], float))
+        is_slower = self._usual and len(intervals) > 2 and (intervals > _PACE * self._usual).all()
+        self._usual = float(np.median(intervals)) if is_slower else self._usual
+        ends = registration.is_first or is_slower or ends_in_break([*recent, seconds])
+        settled = self.finish() if ends else []
         if not self._associator:
-            self._is_video, self._interval = registration.is_video, registration.interval
+            self._is_video, self._interval = registration.is_video, self._usual
             self._associator = Associator(image.shape, _VIDEO if self._is_video else _SLOW)
         time, pose = self._time_of(seconds), registration.pose
         places = pose.to_sky(np.array([complex(found.x, found.y) for found in detections], complex))
         members = [
             Member(found, time, place) for found, place in zip(detections, places.tolist(), strict=True)
         ]
+        self._frames.append(_Held(key, seconds, time, pose, image, detections, members, likelihoods))
         self._associator.add(
-            time, members, np.diff(segments_of(detections))[:, 0] * pose.rotation, registration.slip
+            time,
+            members,
+            np.diff(segments_of(detections))[:, 0] * pose.rotation,
+            registration.slip,
+            self._stacked if likelihoods else None,
         )
-        self._frames.append(_Held(key, seconds, time, pose, image, detections, members))
 
         kept = max(_KEPT_PIXELS // image.size, _LEAST_KEPT)
         if len(self._frames) > kept:
@@ -104,6 +124,20 @@ class MoverLinker(Generic[Key]):
         settled = [self._settle() for _ in range(len(self._frames))]
         self._associator = None
         return settled
+
+    def _stacked(self, motions: Motions) -> Floats:
+        """Return the evidence of the held frames' pixels along each motion's path."""
+        evidence = np.zeros(len(motions))
+        for frame in self._frames:
+            if frame.likelihoods:
+                places = motions.places_at(frame.time)
+                own = frame.likelihoods.at(frame.pose.from_sky(places))
+                # Any path through several plain objects would seem bright.
+                for member in (each for each in frame.members if each.track or each.found.confident):
+                    reach = 2 * (member.found.aperture or 1) + _BESIDE + _length(member.found) / 2
+                    own[np.abs(places - member.place) < reach] = 0
+                evidence += own
+        return evidence
 
     def _time_of(self, seconds: float | None) -> float:
         """Return a new frame's time, in the sequence's usual intervals."""
@@ -124,8 +158,12 @@ class MoverLinker(Generic[Key]):
         for track in self._associator.tracks:
             if track.flag or track in present:
                 continue
-            if least := least_snr(np.array([member.time for member in track.members]) - frame.time):
-                place, like = frame.pose.from_sky(track.place_at(frame.time)), track.nearest(frame.time)[0]
+            later = np.array([member.time for member in track.members]) - frame.time
+            if not (frame.likelihoods or least_snr(later)):
+                continue
+            place, like = frame.pose.from_sky(track.place_at(frame.time)), track.nearest(frame.time)[0]
+            evidence = frame.likelihoods.at(np.array([place]))[0] if frame.likelihoods else None
+            if (least := least_snr(later, evidence)) is not None:
                 tracks.append(track)
                 predictions.append(Prediction(place, like.found, least))
         measured = zip(tracks, measure_predictions(image, predictions), strict=True)
@@ -153,10 +191,13 @@ class MoverLinker(Generic[Key]):
 
     def _stands_alone(self, streak: Member) -> bool:
         """Return whether a confident streak that is in no moving track is listed."""
-        length = np.abs(np.diff(segments_of([streak.found]))).item()
         is_free = not streak.track or streak.track.flag is Flag.UNCONFIRMED
-        return is_free and (length > _LONE_LENGTH or not self._is_video)
+        return is_free and (_length(streak.found) > _LONE_LENGTH or not self._is_video)
 
     def _number(self, track: Track) -> int:
         track.number = next(self._numbers) if track.number is None else track.number
         return track.number
+
+
+def _length(found: Detection) -> float:
+    return float(np.abs(np.diff(segments_of([found]))).item())

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,7 @@ from ..astrometry.poses import Pose
 from ..inference.bundle import Bundle
 from ..inference.reference.sky_memory import Plane, plane_of
 from ..inference.tiling import place_tiles
+from .likelihood import Likelihoods
 
 #: A stack holds codes as bytes, doubled and raised by this. A byte of 0 is a pixel that the frame lacks.
 _ZERO = 128
@@ -30,30 +32,42 @@ class View:
     bundle: Bundle
 
     @cached_property
-    def codes(self) -> NDArray[np.uint8]:
+    def codes(self) -> NDArray[np.int8]:
         from ..inference.inputs import tile_codes  # a board has no Numba
 
         codes, tile = np.empty(self.pixels.shape, np.int8), self.bundle.tile
         for placement in place_tiles(codes.shape, tile):
             placement.paste(tile_codes(placement.cut(self.pixels, tile), self.bundle.conditioner), codes)
-        return (2 * codes).view(np.uint8) + np.uint8(_ZERO)
+        return codes
 
-    def codes_at(self, pose: Pose) -> NDArray[np.uint8]:
-        """Return the codes as a frame with another pose would have them."""
+    @property
+    def _bytes(self) -> NDArray[np.uint8]:
+        return (2 * self.codes).view(np.uint8) + np.uint8(_ZERO)
+
+    def _bytes_at(self, pose: Pose) -> NDArray[np.uint8]:
+        """Return the bytes as a frame with another pose would have them."""
         # Pillow counts from a pixel's corner, and we from its centre.
         turn, corner = pose.rotation / self.pose.rotation, 0.5 + 0.5j
         shift = self.pose.from_sky(pose.to_sky(-corner)) + corner
         matrix = turn.real, -turn.imag, shift.real, turn.imag, turn.real, shift.imag
-        picture = Image.fromarray(self.codes)
+        picture = Image.fromarray(self._bytes)
         return np.asarray(
             picture.transform(picture.size, Image.Transform.AFFINE, matrix, Image.Resampling.BILINEAR)
         )
 
 
+class Comparison(NamedTuple):
+    """What a frame is searched against. With `update`, the engine must update the plane in place."""
+
+    plane: Plane
+    update: bool = False
+    likelihoods: Likelihoods | None = None
+
+
 def stacked_plane(view: View, others: Sequence[View]) -> Plane:
     """Return a frame's plane from other frames: their stars moved to its place, and their hot pixels not."""
-    sky, counts = _trimmed_mean([other.codes_at(view.pose) for other in others])
-    unmoved = [other.codes for other in others]
+    sky, counts = _trimmed_mean([other._bytes_at(view.pose) for other in others])
+    unmoved = [other._bytes for other in others]
     fixed = np.flatnonzero(np.minimum.reduce(unmoved) >= _ZERO + 2 * _FIXED_CODE)
     sky.flat[fixed] = np.maximum(sky.flat[fixed], _trimmed_mean([codes.flat[fixed] for codes in unmoved])[0])
     return plane_of(sky, counts)
@@ -90,10 +104,10 @@ class RunningPlane:
         #: The place on the sky that the plane shows at the middle of each tile.
         self._anchors = view.pose.to_sky(self._middles)
 
-    def at(self, pose: Pose, *, update: bool) -> tuple[Plane, bool]:
-        """Return the plane for a frame with this pose, and whether the engine must update it in place.
+    def at(self, pose: Pose, *, update: bool) -> Comparison:
+        """Return the plane for a frame with this pose.
 
-        It must if `update` asks for that, or if the plane has moved and so has an empty edge.
+        It is to be updated if `update` asks for that, or if it has moved and so has an empty edge.
         """
         errors = pose.from_sky(self._anchors) - self._middles
         offsets = np.rint(errors)
@@ -107,4 +121,4 @@ class RunningPlane:
                 placement.paste(placement.window(padded[top:, left:]), self._plane)
         if update or moved:
             self._anchors = pose.to_sky(self._middles + (errors - offsets) * _KEPT)
-        return self._plane, update or moved
+        return Comparison(self._plane, update or moved)

@@ -1,15 +1,18 @@
 """The track of an object among point stars: its detections, whether it moves, and its fitted path."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..detections import Detection, Flag
+from ..detections import Detection, Flag, Kind
 
 #: An object moves if it has gone this many pixels, both among the stars and on the sensor. A codec's
 #: artefacts last for several frames and wander, so in video a doubtful one must go further.
 _LEAST_TRAVEL, _DOUBTFUL_TRAVEL = 5.0, 16.0
+#: Between slower frames the mount moves, so an object shows that it is no hot pixel by this many.
+_LEAST_JITTER = 2.5
 #: It must also have gone this many times its scatter about a line.
 _SCATTERS = 10
 #: Stars slip against their field through a lens's distortion. So it must also have gone this share of their
@@ -17,6 +20,7 @@ _SCATTERS = 10
 _SLIP, _SLIPS = 0.15, 4
 #: Doubtful detections with this SNR are in a star's glare, unless a codec has removed the noise.
 _GLARE_SNR = 100
+_SHARP_APERTURE = 3.0  # pixels
 #: A path is fitted to this many detections at most. With half as many or more, the fit is a parabola.
 _FITTED = 24
 #: The seconds between a video track's normal points are its age, but within these bounds.
@@ -43,6 +47,16 @@ class Track:
     _first_normal: float | None = None
     _last_normal: float = -np.inf
 
+    @property
+    def may_be_cloud(self) -> bool:
+        """Return whether most of the latest detections are doubtful, or are wide points."""
+        latest = [member.found for member in self.members[-5:]]
+        is_sharp = [each.kind == Kind.STREAK or (each.aperture or 0) <= _SHARP_APERTURE for each in latest]
+        return (
+            sum(each.confident and sharp for each, sharp in zip(latest, is_sharp, strict=True))
+            <= len(latest) / 2
+        )
+
     def take(self, members: Sequence[Member]) -> None:
         """Add detections, but for any in a frame that the track has one in: that is a duplicate."""
         times = {member.time for member in self.members} if len(members) > 1 else ()
@@ -51,8 +65,8 @@ class Track:
         self.members += [member for member in members if member.track is self]
         self.members.sort(key=lambda member: member.time)
 
-    def judge(self, slip: float, *, is_video: bool) -> None:
-        """Set the flag by how the members have moved. Stars `slip` by up to so many pixels a frame."""
+    def judged(self, slip: float, *, is_video: bool) -> Flag | None:
+        """Return why the members are of no moving object, or None. Stars `slip` by so many pixels a frame."""
         first, last = self.members[0], self.members[-1]
         is_plain = sum(member.found.confident for member in self.members) > len(self.members) * 3 / 4
         least = _DOUBTFUL_TRAVEL if is_video and not is_plain else _LEAST_TRAVEL
@@ -62,14 +76,17 @@ class Track:
         if abs(on_sky) < max(least, slipped) or self._is_residual(
             abs(on_sky), may_glare=not (is_plain or is_video)
         ):
-            self.flag = Flag.STAR
-        elif abs(on_sensor) < least:
-            self.flag = Flag.STATIONARY
-        else:
-            # A hop from one lasting artefact to another fits a line too.
-            shares = np.array([((member.place - first.place) / on_sky).real for member in self.members])
-            is_even = len(np.unique(np.rint(4 * shares.clip(0, 1)))) >= 4
-            self.flag = None if is_even or not is_video else Flag.UNCONFIRMED
+            return Flag.STAR
+        if self._stays(least if is_video else _LEAST_JITTER):
+            return Flag.STATIONARY
+        # In video, a hop from one lasting artefact to another fits a line too.
+        shares = np.array([((member.place - first.place) / on_sky).real for member in self.members])
+        return Flag.UNCONFIRMED if is_video and len(np.unique(np.rint(4 * shares.clip(0, 1)))) < 4 else None
+
+    def _stays(self, reach: float) -> bool:
+        """Return whether the members stay within so many pixels of the first on the sensor."""
+        x, y = self.members[0].found.x, self.members[0].found.y
+        return all(math.hypot(member.found.x - x, member.found.y - y) < reach for member in self.members)
 
     def _is_residual(self, travel: float, *, may_glare: bool) -> bool:
         """Return whether the members are what a bright star left over, which hops around it."""

@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from ...host.imaging.geometry import Floats, from_columns
-from ...host.imaging.ignored import lie_on
+from ...host.imaging.geometry import Floats, from_columns, values_at
 from ..clutter import add_bright_stars, add_edge_glow, add_galaxies
 from ..draws import log_uniform, per_tile
 from ..mixes import camera_sensor, camera_sky, paper
@@ -96,8 +95,8 @@ def _as_decoded(targets: Floats, change: Image, plain: float) -> Floats:
     What is left of the others is just like a real video's artefacts, so it is taught as no satellite.
     """
     middles = from_columns(targets[:, :4]).mean(axis=1)
-    targets[~lie_on(change > plain, middles), 4] = UNTAUGHT_SNR
-    return targets[lie_on(change > _ARTEFACT_COUNTS, middles)]
+    targets[~values_at(change > plain, middles), 4] = UNTAUGHT_SNR
+    return targets[values_at(change > _ARTEFACT_COUNTS, middles)]
 
 
 class _Camera:

@@ -14,7 +14,7 @@ def pick(outputs: NDArray[np.integer], threshold: int, picker: PickerSettings) -
     """
     if picker.classes:
         outputs = choose_class(outputs, picker.class_biases)
-    logits = np.full(np.add(outputs.shape[1:], 2), np.iinfo(np.int32).min, np.int32)
+    logits = np.full(np.add(outputs[0].shape, 2), np.iinfo(np.int32).min, np.int32)
     logits[1:-1, 1:-1] = outputs[0]
     stride = logits.shape[1]
     flat = logits.ravel()

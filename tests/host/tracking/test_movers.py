@@ -9,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from skysieve import Detection, Detections
 from skysieve.host.astrometry.poses import Pose, Registration
+from skysieve.host.tracking.likelihood import Likelihoods
 from skysieve.host.tracking.movers import VIDEO_DELAY, MoverLinker
-from support.star_fields import Field
+from support.star_fields import NOISE, SKY, Field
 
 BLANK = np.zeros((480, 640), np.uint16)
 VIDEO, SLOW = 0.04, 10
@@ -21,15 +22,24 @@ def point(place, score=0.95):
     return Detection("point", place.real, place.imag, score, snr=8, across_error=0.3, confident=score > 0.9)
 
 
-def link(frames, interval, *, clutter=0, shifts=None, images=None, seconds=None):
+def link(
+    frames, interval, *, score=0.95, clutter=0, shifts=None, images=None, seconds=None, likelihoods=None
+):
     """`frames` have places on the sensor, which get a scatter of 0.25 px."""
     rng, linker, settled = np.random.default_rng(0), MoverLinker(count(1)), []
     for n, places in enumerate(frames):
-        rows = [point(place + rng.normal(0, 0.25, 2) @ [1, 1j]) for place in places]
+        rows = [point(place + rng.normal(0, 0.25, 2) @ [1, 1j], score) for place in places]
         rows += [point(place, 0.3) for place in rng.uniform(0, (640, 480), (clutter, 2)) @ [1, 1j]]
         registration = Registration(Pose(1, -shifts[n] if shifts else 0), interval, n == 0)
         time = seconds[n] if seconds else n * interval
-        settled += linker.add(n, time, BLANK if images is None else images[n], Detections(rows), registration)
+        settled += linker.add(
+            n,
+            time,
+            BLANK if images is None else images[n],
+            Detections(rows),
+            registration,
+            likelihoods and likelihoods[n],
+        )
         assert n - len(settled) < VIDEO_DELAY
     settled += linker.finish()
     assert [each.key for each in settled] == list(range(len(frames)))
@@ -82,11 +92,20 @@ def test_false_points_alone_make_no_track(interval, clutter, length):
     assert frames_by_track(link([[]] * length, interval, clutter=clutter)) == []
 
 
-def test_the_knots_of_a_drifting_cloud_are_no_tracks_and_a_train_of_satellites_is():
+@pytest.mark.parametrize(
+    ("score", "flags"), [(0.6, ("cloud",)), (0.95, ())], ids=["cloud", "geostationary belt"]
+)
+def test_many_doubtful_points_of_one_velocity_are_a_cloud_unless_they_are_a_train(score, flags):
     knots = np.random.default_rng(0).uniform(0, 400, (20, 2)) @ [1, 1j]
     train = 600 + 20j + 30j * np.arange(10) + 3 * (np.arange(10) % 2)
-    settled = link([[*(knots + 5 * n), *(train + 4j * n)] for n in range(8)], SLOW)
-    assert [row.flags for row in settled[3].detections] == [("cloud",)] * 20 + [()] * 10
+    settled = link([[*(knots + 5 * n), *(train + 4j * n)] for n in range(8)], SLOW, score=score)
+    assert [row.flags for row in settled[3].detections] == [flags] * 20 + [()] * 10
+
+
+def test_linking_goes_on_after_a_camera_slows_down():
+    seconds = [*range(8), *range(14, 100, 7)]
+    tracks = frames_by_track(link([[50 + 50j + 4 * time] for time in seconds], 1, seconds=seconds))
+    assert tracks[-1][-10:] == [*range(len(seconds))][-10:]
 
 
 def test_uneven_times_and_a_mount_that_jumps_are_undone_and_a_gap_ends_the_track():
@@ -104,6 +123,18 @@ def test_a_frame_in_which_the_object_was_missed_is_measured_unless_it_is_dark():
     for n, row in forced.items():
         assert (row.flags, row.track, row.score) == (("forced",), 1, 0)
         assert abs(complex(row.x, row.y) - places[n]) < 0.7 and row.flux == pytest.approx(204, rel=0.6)
+
+
+@pytest.mark.parametrize("snr", [0, 3])
+def test_two_detections_are_a_track_if_the_other_frames_show_light_along_their_line(snr):
+    places, empty = [30 + 40j + (7 + 2j) * n for n in range(8)], np.zeros((96, 128), np.int8)
+    images = [Field(n, (96, 128)).points([(z.real, z.imag)], snr).pixels() for n, z in enumerate(places)]
+    codes = [((image - float(SKY)) * 4 / NOISE).round().astype(np.int8) for image in images]
+    likelihoods = [Likelihoods.of(each, empty, empty == 0, 1) for each in codes]
+    frames = [[z] * (n in (1, 5)) for n, z in enumerate(places)]
+    assert frames_by_track(link(frames, SLOW, images=images, likelihoods=likelihoods)) == [[*range(8)]] * (
+        snr > 0
+    )
 
 
 def test_a_long_track_has_a_few_normal_points_that_beat_its_rows():

@@ -55,7 +55,7 @@ def test_a_stack_has_the_stars_and_the_hot_pixels_each_in_its_place_and_no_mover
     view, *others = (
         View(frame, Pose(1, -shift), BUNDLE) for frame, shift in zip(frames, SHIFTS, strict=True)
     )
-    codes = (view.codes.astype(int) - 128) // 2
+    codes = view.codes.astype(int)
     change = codes - remembered(stacked_plane(view, others))
     y, x = np.indices(SHAPE)
     is_far = np.abs(x + 1j * y - places[0][0]) > 5
@@ -88,7 +88,7 @@ def test_a_running_plane_moves_by_whole_pixels_and_what_it_uncovers_is_empty(shi
     means = np.random.default_rng(0).integers(-60, 60, (100, 700))
     plane = plane_of(means.astype(float), np.full(means.shape, 9))
     running = RunningPlane(View(np.zeros(means.shape, np.uint16), Pose(), BUNDLE), plane.copy())
-    moved, must_update = running.at(Pose(1, shift), update=False)
+    moved, must_update, _ = running.at(Pose(1, shift), update=False)
     down, across = round(complex(shift).imag), round(complex(shift).real)
     expected = np.pad(plane, ((40, 40), (40, 5040)))[40 + down :, 40 + across :][:100, :700]
     assert np.array_equal(moved, expected) and must_update == (shift != 0.4)
