@@ -22,6 +22,8 @@ _PLAIN_TRAILS, _PLAIN_POINTS = 12, 20
 #: A source is elongated if it moved this many pixels, and this share of its blurred width.
 _ELONGATED_PIXELS, _ELONGATED_SHARE = 5.5, 1.0
 _MOST_TRAILS = 256
+#: The sky is clipped if, in a grid of this side, this share of black samples have a neighbour that is not.
+_CLIP_SAMPLES, _CLIPPED = 32, 0.25
 #: A patch's sources are measured in a sample of the first size, and of the second if that leaves doubt.
 _SAMPLES = 80, 512
 #: The sky beside a trail is within this share of its height of the background.
@@ -61,6 +63,8 @@ class Stars:
         The curved track that they share, if they have one and no straight trails.
     points, ridges, sources : float
         The numbers of round sources, of pieces of trails and of all plain sources that were seen.
+    clipped : bool
+        Whether much of the sky is cut off at black.
     """
 
     mode: TrackingMode | None = None
@@ -70,6 +74,7 @@ class Stars:
     points: float = 0
     ridges: float = 0
     sources: float = 0
+    clipped: bool = False
 
 
 def count_stars(pixels: NDArray[np.uint16], few: int = FEW_POINTS) -> Stars:
@@ -84,8 +89,15 @@ def count_stars(pixels: NDArray[np.uint16], few: int = FEW_POINTS) -> Stars:
         stars = _survey(pixels, factor, few)
     # Pieces of trails that form no family may belong to a curved drift.
     if not stars.trails and stars.ridges > 2 + stars.points and (drift := shared_drift(pixels, factor)):
-        return replace(stars, mode=TrackingMode.NON_SIDEREAL, drift=drift)
-    return stars
+        stars = replace(stars, mode=TrackingMode.NON_SIDEREAL, drift=drift)
+    samples = pixels[:: len(pixels) // _CLIP_SAMPLES + 1, :: pixels.shape[1] // _CLIP_SAMPLES + 1]
+    is_black = samples == samples.min()
+    # Black pixels lie all over a sky that is clipped, and together in a border.
+    return (
+        replace(stars, clipped=bool(np.mean(is_black[1:] != is_black[:-1]) > _CLIPPED))
+        if len(samples) > 1
+        else stars
+    )
 
 
 def _survey(pixels: NDArray[np.uint16], factor: int, few: int) -> Stars:

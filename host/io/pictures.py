@@ -43,7 +43,12 @@ def read_picture(path: Path, first: int) -> Entries:
         cards, count = _cards(picture), getattr(picture, "n_frames", 1) if picture.format in _ANIMATED else 1
         for index in range(first, count):
             header = Header(
-                (picture.height, picture.width), cards, plane=index, planes=count, stacked=count > 1
+                (picture.height, picture.width),
+                cards,
+                plane=index,
+                planes=count,
+                stacked=count > 1,
+                lossy=picture.format in ("JPEG", "MPO"),
             )
             yield header, partial(_decode, picture, path, index if count > 1 else None)
 
@@ -60,7 +65,7 @@ def _open(path: Path) -> Any:
     try:
         return Image.open(path, formats=[name for name in PICTURE_FORMATS if name in Image.OPEN])
     except UnidentifiedImageError:
-        raise SkySieveError("not a FITS, TIFF, PNG, JPEG or SER image") from None
+        raise SkySieveError("not a FITS, TIFF, PNG, JPEG, SER or video file") from None
 
 
 def _cards(picture: Any) -> dict[str, Card]:

@@ -23,6 +23,8 @@ _NOTES = {
     None: "too few stars show whether they are points or trails, so a listed point may be a star "
     "(--stars points lists none)",
 }
+_JPEG_NOTE = "JPEG loses the faintest points; save frames as FITS, TIFF or PNG if you can"
+_CLIPPED_NOTE = "the sky is cut off at black, which loses the faintest points; raise the camera's black level"
 _MOVERS_NOTE = "the stars are points, so a point is listed only if it moves among them"
 
 
@@ -41,6 +43,9 @@ def flag(records: Iterator[Record], watch: ModeWatch | None, models: ModelSet) -
             found.dropped -= found.dropped_points
         if record.mode_estimate or not record.thresholds:
             found.notes.insert(0, _NOTES[found.stars])
+        if found.stars is TrackingMode.NON_SIDEREAL and Finds.POINTS in record.thresholds:
+            found.notes += [_JPEG_NOTE] * record.frame.header.lossy
+            found.notes += [_CLIPPED_NOTE] * bool(record.mode_estimate and record.mode_estimate.stars.clipped)
         record.unsearched = tuple(_unsearched(record))
         yield record
 

@@ -44,7 +44,7 @@ def test_each_bad_file_gets_one_line_and_the_rest_are_done(capsys):
     assert [line.split(" (")[0] for line in err.splitlines()[1:-1] if "a.fits" not in line] == [
         "skysieve: gone.fits: No such file or directory",
         "skysieve: cut.fits: cut off or damaged",
-        "skysieve: words.png: not a FITS, TIFF, PNG, JPEG or SER image",
+        "skysieve: words.png: not a FITS, TIFF, PNG, JPEG, SER or video file",
     ]
 
 

@@ -5,6 +5,7 @@ import json
 
 import numpy as np
 import pytest
+import skysieve
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 from skysieve import Detector
@@ -121,6 +122,16 @@ def test_with_a_reference_a_mover_is_found_among_point_stars_and_they_are_not():
         plane, points = result.reference, [*points, PointDecoder(bundle).rows(result.events)]
     assert len(points[0]) > 100
     assert points[-1][:, :2].tolist() == [pytest.approx([163, 265], abs=1)]
+
+
+def test_jpeg_and_clipped_black_are_named_as_a_loss_and_a_black_border_is_not(tmp_path):
+    sky = Field(3, (256, 256)).stars(60, 25).pixels().astype(int) - 1000
+    bordered = (sky + 60) * (np.arange(256) > 90)
+    for name, image in (("a.jpg", sky + 60), ("b.png", sky), ("c.png", bordered)):
+        Image.fromarray(image.clip(0, 255).astype(np.uint8)).save(tmp_path / name)
+    notes = skysieve.detect(tmp_path).meta["notes"]
+    losses = {text[:10]: [name[-5:] for name in names] for text, names in notes.items() if "loses" in text}
+    assert losses == {"JPEG loses": ["a.jpg"], "the sky is": ["b.png"]}
 
 
 def real_frames(exams, folder):

@@ -110,7 +110,7 @@ def test_a_yolo_polygon_gives_its_box_and_labels_may_lie_beside_images(tmp_path)
         ("labels/train/0.txt", "\n2 .5 .5 .1 .1", "line 2: no class has the number 2"),
         ("labels/train/0.txt", "0 0,5 0,5 0,1 0,1", "is not 'class x y width height'"),
         ("labels/train/0.txt", "0 .5 .5 .1 .1 .9", "is not 'class x y width height'"),
-        ("images/train/0.png", "text", "0.png: not a FITS, TIFF, PNG, JPEG or SER image"),
+        ("images/train/0.png", "text", "0.png: not a FITS, TIFF, PNG, JPEG, SER or video file"),
         ("classes.txt", "hut\nHut", "two classes have one name"),
         ("data.yaml", "train: images/train", "not a YOLO data file"),
         ("data.yaml", "train: gone\nnames: [a]", "gone, which does not exist"),

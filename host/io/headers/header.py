@@ -17,7 +17,7 @@ class Header:
     `stacked` is one of several in its file from the same sensor. A live frame has no `file`.
 
     `index` counts the frames of its file or live source. A video file gives the seconds `elapsed` since its
-    first frame, and their usual `interval`.
+    first frame, and their usual `interval`. A `lossy` picture is a JPEG.
     """
 
     shape: tuple[int, int]
@@ -32,6 +32,7 @@ class Header:
     index: int = 0
     elapsed: float | None = None
     interval: float | None = None
+    lossy: bool = False
 
     @property
     def cards(self) -> Cards:

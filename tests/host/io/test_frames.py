@@ -162,7 +162,7 @@ def test_bad_files_are_reported_and_the_rest_are_read_in_natural_order(tmp_path)
     assert [str(error).removeprefix(f"{tmp_path}/") for error in errors] == [
         "empty: the folder holds no FITS, TIFF, PNG, JPEG or SER file",
         "gone.fits: No such file or directory",
-        "a.png: not a FITS, TIFF, PNG, JPEG or SER image",
+        "a.png: not a FITS, TIFF, PNG, JPEG, SER or video file",
         "b.tif: the file is empty",
         "header.fits: it holds no image",
     ]
