@@ -19,7 +19,7 @@ from ..host.io import Frame
 from ..host.pipeline import Pipeline
 from .frames import complete, only_frame
 from .labelled import LabelledFrame, read_set
-from .mixes import TARGET_LENGTHS
+from .mixes import are_points
 from .overhead.labels import class_key
 from .overhead.scoring import match_boxes
 from .overhead.sets import read_box_set, read_rgb
@@ -29,7 +29,6 @@ from .trail_scoring import score_trails
 
 #: This threshold is low enough to draw the whole precision-recall curve.
 DEEP_THRESHOLD = 0.02
-_LONGEST_POINT = TARGET_LENGTHS["points"][1] + 0.01  # truth files round their coordinates
 
 
 def match_frames(
@@ -44,8 +43,7 @@ def match_frames(
         rows = [(d.x, d.y, d.score, d.x1, d.y1, d.x2, d.y2) for d in detections]
         counted = truth.copy()
         if finds:
-            is_point = np.hypot(*(truth[:, 2:4] - truth[:, :2]).T) <= _LONGEST_POINT
-            counted[is_point != (finds == Finds.POINTS), 4] = 0
+            counted[are_points(truth) != (finds == Finds.POINTS), 4] = 0
         pairs.append((np.array(rows, np.float64).reshape(-1, 7), counted))
     return match(pairs)
 

@@ -16,6 +16,11 @@ TARGET_LENGTHS = {"points": (1.0, 5.0), "streaks": (20.0, 100.0)}
 _TARGET_FLUXES = {"points": (10.0, 1e4), "streaks": (1e2, 1e5)}
 
 
+def are_points(targets: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Return which rows of x1, y1, x2 and y2 are points. Truth files round their coordinates."""
+    return np.asarray(np.hypot(*(targets[:, 2:4] - targets[:, :2]).T) <= TARGET_LENGTHS["points"][1] + 0.01)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Conditions:
     """One exposure's sky, optics and sensor. Light is in electrons, lengths in pixels."""

@@ -6,6 +6,7 @@ from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
 
+from ..errors import SkySieveError
 from ..io.live.arrival import Arrival, Missed
 from ..pipeline import Pipeline
 from .progress import Progress
@@ -54,6 +55,10 @@ class Arrivals:
                 self._index = self._earlier_first
                 self._progress.say(
                     f"{self._name}: the same frames as before; passing over those already done"
+                )
+            elif self._last_done >= 0 and self._pipeline.config.clock.start:
+                raise SkySieveError(
+                    f"{self._name}: these are not the frames that --start was for; give another --out"
                 )
             self._start = checksum, self._index
         index, self._index = self._index, self._index + 1

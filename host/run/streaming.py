@@ -113,13 +113,14 @@ def _camera(job: StreamJob) -> Camera | None:
 def _deciding_options(job: StreamJob, camera: Camera | None) -> dict[str, str]:
     """Return the options that must be the same for a run to add to an earlier one's output."""
     config, clock = job.config, job.config.clock
+    first_file = "".join(Path(path).name for path, place in clock.positions.items() if place == 0)
     values = {
         **{
             f"--{name}": getattr(config, name)
             for name in ("model", "threshold", "scale", "stars", "dark", "link", "flagged", "ignore")
         },
         "--no-link": config.link is False,
-        "--start": clock.start,
+        "--start": clock.start and f"{clock.start} for {first_file}",
         "--frame-rate": clock.frame_rate,
         "--size": job.size,
         "--pixel-format": job.pixel_format,

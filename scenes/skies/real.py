@@ -13,11 +13,11 @@ from scipy.ndimage import zoom
 from ...host.astrometry.tracking_mode import count_stars
 from ...host.detections import TrackingMode
 from ...host.errors import SkySieveError
-from ...host.imaging.geometry import Floats, Mask
+from ...host.imaging.geometry import Floats
 from ...host.imaging.sky import estimate_sky, sky_blocks
 from ..draws import log_uniform, per_tile
 from ..injection import OwnFiles, with_light
-from ..mixes import TARGET_LENGTHS
+from ..mixes import are_points
 from ..scoring import COUNTED_SNR
 from .exposure import Exposure, Image, Pixels, Targets
 from .lenses import random_lens
@@ -41,12 +41,6 @@ class RealFrame:
     pixels: Pixels
     targets: Floats
     trailed: bool
-
-    @property
-    def are_points(self) -> Mask:
-        return np.asarray(
-            np.hypot(*(self.targets[:, :2] - self.targets[:, 2:4]).T) <= TARGET_LENGTHS["points"][1]
-        )
 
 
 @dataclass(frozen=True)
@@ -91,7 +85,7 @@ def real_exposure(frame: RealFrame, rng: np.random.Generator, side: int) -> Expo
     """Return a part of the frame up to `side` pixels wide, turned at random, and most often with targets."""
     pixels, ends = _turned(frame.pixels, frame.targets[:, :4].reshape(-1, 2, 2), rng, side)
     rows = np.column_stack([ends.reshape(-1, 4), frame.targets[:, 4]])
-    is_point = frame.are_points
+    is_point = are_points(frame.targets)
     targets = Targets(rows[is_point], np.pad(rows[~is_point], ((0, 0), (0, 2))))
     loose = rows[~is_point & (rows[:, 4] == COUNTED_SNR), :4]
     if rng.random() < (0.6 if len(rows) else 0.9):

@@ -14,6 +14,7 @@ from ...host.io import Frame
 from ...host.pipeline import Pipeline
 from ..evaluation import DEEP_THRESHOLD, match_frames
 from ..examples import SIDE, validation_scenes
+from ..mixes import are_points
 from ..scoring import MATCH_DISTANCE, Matches
 from ..simulator import simulate
 from ..trail_scoring import score_trails, trail_hits
@@ -87,11 +88,11 @@ class Validation:
 
 def _lines(frame: RealFrame) -> Floats:
     """Return a frame's labelled trails, as `trail_hits` takes them."""
-    return np.asarray(frame.targets[~frame.are_points] * (1, 1, 1, 1, 0))
+    return np.asarray(frame.targets[~are_points(frame.targets)] * (1, 1, 1, 1, 0))
 
 
 def _false_rows(rows: Detections, frame: RealFrame) -> list[Detection]:
-    points = frame.targets[frame.are_points, :2]
+    points = frame.targets[are_points(frame.targets), :2]
     return [
         row
         for row, hit in zip(rows, trail_hits(rows, _lines(frame)), strict=True)

@@ -160,6 +160,14 @@ def test_a_restarted_stream_loses_and_repeats_no_row_and_keeps_the_numbers(monke
     assert sum(int(track["rows"]) for track in rows(Path("tracks.csv").read_text())) == len(found)
 
 
+def test_a_start_is_not_used_again_for_other_frames(capsys, filmed):
+    command = ["stream", "raw", "--size", "160x128", "--frame-rate", "25", *START, "--out", "out.csv"]
+    for first, status in ((0, 0), (0, 0), (5, 1)):
+        np.array(filmed[1][first : first + 3], "<u2").tofile("raw")
+        assert main(command) == status
+    assert "not the frames that --start was for" in capsys.readouterr().err
+
+
 def exposures(count):
     """Frames a minute apart from a mount that wanders and turns, with hot clusters."""
     rng, hot = np.random.default_rng(3), np.zeros(SHAPE)

@@ -126,7 +126,7 @@ class Timing:
 def frame_timing(header: Header, clock: Clock) -> Timing:
     timing = _by_stamps(header, clock)
     # An arrival is no stamp of the camera's: a recording may be piped in at any speed.
-    if timing.remark != NO_STAMP and ARRIVAL not in header.own:
+    if timing.middle is not None and ARRIVAL not in header.own:
         return timing
     position = clock.positions.get(os.path.abspath(header.file), -1) if header.file and clock.positions else 0  # noqa: PTH100
     number = header.index if header.stacked or not header.file else position
@@ -174,7 +174,7 @@ def _by_stamps(header: Header, clock: Clock) -> Timing:
             raise NoTime(f"{date} has no time of day" if date else NO_STAMP)
         stamps = [_marked(stamp, stamps, exposure, clock.mark, cards) for stamp in stamps]
         if header.planes > 1:
-            timing = _in_cube(header, stamps, exposure, exposure_source)
+            timing = _in_cube(header, stamps, exposure, exposure_source, clock.frame_rate)
         else:
             timing = _middle(_consistent(stamps, exposure, clock.mark), exposure, exposure_source)
         correction = 0 if _from_gps(stamps[0]) else _clock_correction(cards)
@@ -332,7 +332,13 @@ def _from_gps(stamp: Stamp) -> bool:
     return stamp.cards[0].startswith("GPS_")
 
 
-def _in_cube(header: Header, stamps: list[Stamp], exposure: float | None, exposure_source: str) -> Timing:
+def _in_cube(
+    header: Header,
+    stamps: list[Stamp],
+    exposure: float | None,
+    exposure_source: str,
+    frame_rate: float | None,
+) -> Timing:
     """Return the timing of one plane of a cube, from its start stamp and its cadence.
 
     Its middle and end stamps are not used, as they may be those of all the planes together.
@@ -341,6 +347,8 @@ def _in_cube(header: Header, stamps: list[Stamp], exposure: float | None, exposu
     axis, unit = cards.get("CTYPE3"), cards.get("CUNIT3")
     timed_axis = axis and re.fullmatch(r"TIME|UTC|TAI|GPS", axis.text.upper())
     card = first_card(cards, *(["CDELT3", "CD3_3"] if timed_axis else []), "KCT")
+    if frame_rate and not card:
+        card, unit = Card("--frame-rate", str(1 / frame_rate)), Card("CUNIT3", "s")
     cadence = card and seconds_in(
         card, "s" if card.name == "KCT" else unit.text if unit else time_unit(cards)
     )

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from astropy.io import fits
 from PIL import Image
 from skysieve.host.config import Config
 from skysieve.host.errors import SkySieveError
@@ -83,8 +84,6 @@ def test_a_start_that_is_no_one_instant_is_refused(start):
 
 
 def test_pictures_are_timed_by_their_order_and_a_header_keeps_its_own_time():
-    from astropy.io import fits
-
     Path("night").mkdir()
     for number in (8, 9, 10):
         Image.fromarray(FRAMES[0]).save(f"night/{number}.png")
@@ -106,6 +105,14 @@ def test_a_pipe_and_a_ser_file_with_no_stamps_need_a_rate():
     for frames in (list(read_frames(Path("a.ser"))), piped):
         assert times(frames, start=START, frame_rate=4) == ["22:00:00.500", "22:00:00.750", "22:00:01.000"]
         assert times(frames, start=START)[1] == "--start times only the first frame; give --frame-rate"
+
+
+def test_a_cube_with_a_start_and_no_cadence_takes_the_rate_given():
+    fits.writeto("a.fits", np.array(FRAMES[:3]), stamped())
+    first, _, last = (
+        frame_timing(frame.header, Clock(frame_rate=0.25)) for frame in read_frames(Path("a.fits"))
+    )
+    assert (last.middle - first.middle, last.source) == (pytest.approx(8), "DATE-OBS EXPTIME --frame-rate")
 
 
 def test_one_start_is_refused_for_two_videos():
