@@ -46,6 +46,7 @@ class Flag(Word):
 
     STAR = "star"
     SPIKE = "spike"
+    GALAXY = "galaxy"
     BAND = "band"
     DUPLICATE = "duplicate"
     HOT_PIXEL = "hot-pixel"

@@ -39,21 +39,21 @@ class Weights:
     """How a network's weights are pruned and quantised.
 
     `keep` is how many survive pruning, or 0 for all. Quantised training prunes on to `keep_quantized`. Powers
-    of two cost one adder each, but the first `fine_layers` still take every 4-bit value. The first layer
-    and the heads may have more bits than the others.
+    of two cost one adder each, but the first `fine_layers` still take every 4-bit value. `first_bits` has
+    the bits of the first layers' weights, where the others have 4.
     """
 
     keep: int = 0
     powers_of_two: bool = False
     head_bits: int = 4
-    first_bits: int = 4
+    first_bits: tuple[int, ...] = ()
     fine_layers: int = 0
     keep_quantized: int = 0
 
     def __post_init__(self) -> None:
         if min(self.keep, self.fine_layers) < 0:
             raise SkySieveError("keep and fine_layers must not be negative")
-        if not (4 <= self.head_bits <= 7 and 4 <= self.first_bits <= 7):
+        if not all(4 <= bits <= 7 for bits in (self.head_bits, *self.first_bits)):
             raise SkySieveError("head_bits and first_bits must be from 4 to 7")
         if not 0 <= self.keep_quantized <= self.keep:
             raise SkySieveError("keep_quantized must be from 0 to keep")

@@ -136,7 +136,7 @@ def quantised_form(network: nn.Module, weights: Weights, purpose: Purpose) -> fx
         if isinstance(part, Layer):
             number = next(layer_numbers)
             coarse = weights.powers_of_two and number >= weights.fine_layers
-            bits = WEIGHT_BITS if number else weights.first_bits
+            bits = weights.first_bits[number] if number < len(weights.first_bits) else WEIGHT_BITS
             sums = call(f"conv{number}", _folded(part, input_step, bits, coarse), *inputs)
             activation = QuantReLU(
                 bit_width=ACTIVATION_BITS,

@@ -9,6 +9,7 @@ from ..astrometry.mode_watch import ModeWatch
 from ..astrometry.star_matching import are_stars
 from ..detections import Finds, Flag, Kind, TrackingMode
 from ..imaging.bands import are_bands
+from ..imaging.galaxies import are_galaxies
 from ..imaging.geometry import Mask, values_at
 from ..imaging.overlaps import resolve_overlaps
 from ..imaging.photometry import segments_of
@@ -58,7 +59,8 @@ def _reasons(record: Record, watch: ModeWatch | None) -> dict[Flag, Mask]:
     stars = record.mode_estimate.stars if record.mode_estimate else None
     is_spike = are_spikes(record.pixels, segments)
     is_band = are_bands(record.grey, segments) & ~is_spike
-    real, is_duplicate = ~(is_band | is_spike), np.zeros(len(found), bool)
+    is_galaxy = are_galaxies(record.pixels, segments) & ~is_spike
+    real, is_duplicate = ~(is_band | is_spike | is_galaxy), np.zeros(len(found), bool)
     is_duplicate[real] = ~resolve_overlaps(segments[real], apertures[real], scores[real], confident[real])
     if watch and record.mode_estimate and Finds.POINTS in record.thresholds and not record.registration:
         plain = real & ~is_duplicate & confident
@@ -67,7 +69,7 @@ def _reasons(record: Record, watch: ModeWatch | None) -> dict[Flag, Mask]:
         stars = watch.confirm(record.mode_estimate, record.pixels, snrs, longest)
         found.stars = stars.mode
     is_star = are_stars(record.pixels, stars, segments) if stars else np.zeros(len(found), bool)
-    blemishes = {Flag.SPIKE: is_spike, Flag.BAND: is_band}
+    blemishes = {Flag.SPIKE: is_spike, Flag.GALAXY: is_galaxy, Flag.BAND: is_band}
     if record.hidden is not None:
         blemishes[Flag.IGNORED] = values_at(record.hidden, segments.mean(axis=1))
     if found.stars is TrackingMode.SIDEREAL and not record.registration:

@@ -22,6 +22,8 @@ BLOCK, STRIDE = 2, 8
 _TRAINING = 0x7A13  # the first word of a seed keeps these scenes apart from all others
 #: A labelled trail's light may stop this share of its length, and at most so many pixels, short of an end.
 _LOOSE_SHARE, _LOOSEST = 0.15, 24.0
+#: Among point stars, trails that lie in under this share of the cells are each worth a crop.
+_FEW_CELLS = 0.07
 _EARLIER_FRAMES = (2, 4, 7, 7)
 
 
@@ -90,6 +92,8 @@ def example_of(exposure: Exposure, conditioner: ConditionerSettings) -> Example:
     streaks = label_streaks(exposure.targets.streaks, SIDE // STRIDE, STRIDE)
     loose = np.column_stack([exposure.loose_trails, np.full(len(exposure.loose_trails), np.inf)])
     notable = label_streaks(loose, SIDE // STRIDE, STRIDE)[0] > 0
+    if np.mean(streaks[0] > 0) < _FEW_CELLS and not exposure.teach_points:
+        notable |= streaks[0] > 0
     streaks[0, _near_ends(exposure.loose_trails, exposure.pixels.shape)] = IGNORED
     height, width = exposure.pixels.shape
     for labels, side in ((points, BLOCK), (streaks, STRIDE)):

@@ -68,13 +68,16 @@ def add_streaks_along(
     return Targets(streaks=_rows(_add_straight(light, rng, lengths, snrs, noise, lens, angles), 0, 0))
 
 
-def add_trails(light: Image, rng: np.random.Generator, count: int, noise: Image, lens: Lens) -> Targets:
-    """Add longer streaks, up to the whole frame, with all the variety of real ones."""
+def add_trails(
+    light: Image, rng: np.random.Generator, count: int, noise: Image, lens: Lens, *, train: bool = False
+) -> Targets:
+    """Add longer streaks, with all the variety of real ones. Those of a `train` are long and parallel."""
     shape = (light.shape[0], light.shape[1])
-    lengths = _tiered(rng, count, (_SHORT, 150, 1100), (0.65, 0.35))
+    lengths = _tiered(rng, count, (_SHORT, 150, 1100), (0, 1) if train else (0.65, 0.35))
     # A trail along a row looks like a band, and one down a column like blooming too, so those need practice.
     aligned = rng.integers(2, size=count) * np.pi / 2 + rng.normal(0, 0.02, count)
     angles = np.where(rng.random(count) < 0.1, aligned, rng.uniform(0, np.pi, count))
+    angles[1:] = angles[:1] if train else angles[1:]
     trails = to_columns(clip_segments(from_columns(segments(rng, shape, lengths, angles)), shape))
     snrs = _tiered(rng, count, (1, 10, 150, 5000), (0.42, 0.38, 0.2)) * _faintest(lengths, lens)
     links = [

@@ -60,14 +60,18 @@ def camera_exposure(
         lens = lens.widened(rng.uniform(1, max(7 / lens.fwhm, 1)))
     satellites = np.zeros(shape, np.float32)
     noise = np.broadcast_to(np.float32(camera.noise * (_VIDEO_GAIN if is_video else 1)), shape)
-    targets = add_trails(satellites, rng, per_tile(rng, log_uniform(rng, 2, 16), shape), noise, lens)
-    short = short_streak_count(rng, shape, 50 if trailed or is_video else 90)
+    # A few long trails and nothing else is what real frames show, and what a few trailed stars look like.
+    is_quiet = not teach_points and rng.random() < 0.4
+    trails = per_tile(rng, log_uniform(rng, 2, 6 if is_quiet else 16), shape)
+    targets = add_trails(satellites, rng, trails, noise, lens, train=is_quiet)
+    short = 0 if is_quiet else short_streak_count(rng, shape, 50 if trailed or is_video else 90)
     like_stars = 0 if teach_points else 1.6 * stars.length + 2
     targets += add_short_streaks(satellites, rng, short, noise, lens, shortest=like_stars)
     if abs(trail := complex(np.diff(stars.paths[0, [0, -1]])[0])) > _LONG_STAR_TRAIL:
         targets += add_streaks_along(satellites, rng, short_streak_count(rng, shape, 25), noise, lens, trail)
     if teach_points:
-        count = per_tile(rng, log_uniform(rng, 80, 600), shape)
+        # Many points beside a few long trails would be a train of satellites among point stars.
+        count = per_tile(rng, log_uniform(rng, 80, 600) / (6 if abs(trail) > _LONG_STAR_TRAIL else 1), shape)
         faintest = _FAINTEST_PROCESSED if camera.processing and not is_video else 2
         targets += add_points(satellites, rng, count, noise, lens, faintest=faintest)
 
