@@ -26,15 +26,14 @@ def default_figures(folder):
 
 @pytest.mark.parametrize(
     ("scenes", "least_ap"),
-    [("points", 0.81), pytest.param("points", 0.85, marks=unmet("it is 0.82")), ("streaks", 0.86)],
+    [("points", 0.83), pytest.param("points", 0.85, marks=unmet("it is 0.84")), ("streaks", 0.86)],
 )
 def test_the_default_model_on_scenes_from_another_generator(exams, scenes, least_ap):
     assert default_figures(exams / "scenes" / scenes)["ap"] >= least_ap
 
 
-@pytest.mark.parametrize("least_f1", [0.78, pytest.param(0.82, marks=unmet("it is 0.80"))])
-def test_the_default_model_on_real_photographs(exams, least_f1):
-    assert default_figures(exams / "photos" / "exam")["trails_at_threshold"]["f1"] >= least_f1
+def test_the_default_model_on_real_photographs(exams):
+    assert default_figures(exams / "photos" / "exam")["trails_at_threshold"]["f1"] >= 0.82
 
 
 @pytest.mark.parametrize("least_ap", [0.67, pytest.param(0.80, marks=unmet("it is 0.68"))])

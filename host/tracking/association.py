@@ -25,13 +25,15 @@ _SHORT_GAP = 4
 _GAIN_AFTER_GAP = 1.5
 #: A new track continues an old one within this many standard errors, in place and in velocity.
 _SAME_OBJECT = 4.0
+#: Their variances are raised by these multiples of a position's.
+_SMEARED_PLACE, _SMEARED_VELOCITY = 4.0, 0.02
 #: This many tracks are a cloud's knots, if their velocities agree to this share and they spread this many
 #: pixels across their motion.
 _CLOUD_TRACKS, _CLOUD_SHEAR, _CLOUD_WIDTH = 8, 0.25, 60
 _HYPOTHESIS_MEMBERS = 16
 #: A path's pixels over about so many frames must give this much evidence, less the logarithm of the
-#: number of such paths. It may be negative, as a path must also pass through two detections.
-_STACKED_FRAMES, _STACKED_EVIDENCE = 8, -2.0
+#: number of such paths.
+_STACKED_FRAMES, _STACKED_EVIDENCE = 8, 1.0
 
 #: Returns the evidence of the latest frames' pixels along each motion's path.
 Stacked = Callable[[Motions], Floats]
@@ -215,9 +217,12 @@ class Associator:
             return
         own, times = motions[row], {member.time for member in track.members}
         earlier = motions.at(own.times)
-        misses = np.abs(earlier.places - own.places) ** 2 / (earlier.place_variances + own.place_variances)
-        turns = np.abs(earlier.velocities - own.velocities) ** 2
-        misses += turns / (earlier.velocity_variances + own.velocity_variances)
+        # A codec smears an object, so the two may have followed different parts of it.
+        smear = self._cadence.least_error**2
+        variances = earlier.place_variances + own.place_variances + _SMEARED_PLACE * smear
+        misses = np.abs(earlier.places - own.places) ** 2 / variances
+        variances = earlier.velocity_variances + own.velocity_variances + _SMEARED_VELOCITY * smear
+        misses += np.abs(earlier.velocities - own.velocities) ** 2 / variances
         for index, other in enumerate(self.tracks):
             # Objects that fly together show in the same frames.
             if other.flag or sum(member.time in times for member in other.members) > len(times) / 3:

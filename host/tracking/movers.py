@@ -30,7 +30,10 @@ _SLOW = Cadence(
     False, least_evidence=4, least_error=0.35, hypotheses=20_000, first_gap=4, longest_gap=16, history=16
 )
 #: In video, what moves less than this many pixels in a frame shows in enough frames for a track.
-_LONE_LENGTH = 40
+#: Stars that slip by over the second, in pixels a frame, leave residuals that pass for such short streaks.
+_LONE_LENGTH, _MOST_SLIP = 40, 0.5
+#: A video has so many frames that a lone streak needs this score.
+_LONE_IN_VIDEO = 0.985
 #: An object's light spoils a frame's likelihoods this many pixels beyond twice its aperture.
 _BESIDE = 2
 #: A camera has changed its pace if its last intervals are all over this many times the usual one.
@@ -57,6 +60,7 @@ class _Held(Generic[Key]):
     seconds: float | None
     time: float
     pose: Pose
+    slip: float
     image: NDArray[Any] | None
     detections: Detections
     members: list[Member]
@@ -103,7 +107,9 @@ class MoverLinker(Generic[Key]):
         members = [
             Member(found, time, place) for found, place in zip(detections, places.tolist(), strict=True)
         ]
-        self._frames.append(_Held(key, seconds, time, pose, image, detections, members, likelihoods))
+        self._frames.append(
+            _Held(key, seconds, time, pose, registration.slip, image, detections, members, likelihoods)
+        )
         self._associator.add(
             time,
             members,
@@ -179,7 +185,7 @@ class MoverLinker(Generic[Key]):
                 rows.append(replace(found, track=self._number(track)))
                 if self._is_video and track.is_normal_point(member, frame.time * self._interval):
                     normal_points[self._number(track)] = frame.pose.from_sky(track.place_at(frame.time))
-            elif found.kind == Kind.STREAK and found.confident and self._stands_alone(member):
+            elif found.kind == Kind.STREAK and found.confident and self._stands_alone(member, frame):
                 rows.append(found)
             else:
                 rows.append(replace(found, flags=(track.flag if track and track.flag else Flag.UNCONFIRMED,)))
@@ -189,10 +195,13 @@ class MoverLinker(Generic[Key]):
                 rows.append(replace(found, track=self._number(track)))
         return Settled(frame.key, frame.detections.with_only(rows), normal_points if self._is_video else None)
 
-    def _stands_alone(self, streak: Member) -> bool:
+    def _stands_alone(self, streak: Member, frame: _Held[Key]) -> bool:
         """Return whether a confident streak that is in no moving track is listed."""
-        is_free = not streak.track or streak.track.flag is Flag.UNCONFIRMED
-        return is_free and (_length(streak.found) > _LONE_LENGTH or not self._is_video)
+        if streak.track and streak.track.flag is not Flag.UNCONFIRMED:
+            return False
+        if self._is_video and streak.found.score < _LONE_IN_VIDEO:
+            return False
+        return _length(streak.found) > _LONE_LENGTH or not (self._is_video or frame.slip > _MOST_SLIP)
 
     def _number(self, track: Track) -> int:
         track.number = next(self._numbers) if track.number is None else track.number

@@ -62,7 +62,7 @@ class Summary(NamedTuple):
             f"frame {start.frame} to ({end.x:.0f}, {end.y:.0f}) in {end.file} frame {end.frame}"
         )
         if values["rate_px_s"]:
-            text += f", at {values['rate_px_s']:.3g} px/s towards {values['direction_deg']:.0f}°"
+            text += f", at {values['rate_px_s']:.3g} px/s towards {round(values['direction_deg']) % 360}°"
         return text
 
 

@@ -11,6 +11,8 @@ from ..detections import Detection, Flag, Kind
 #: An object moves if it has gone this many pixels, both among the stars and on the sensor. A codec's
 #: artefacts last for several frames and wander, so in video a doubtful one must go further.
 _LEAST_TRAVEL, _DOUBTFUL_TRAVEL = 5.0, 16.0
+#: A track is doubtful unless three quarters of its scores are over this.
+_PLAIN_SCORE = 0.7
 #: Between slower frames the mount moves, so an object shows that it is no hot pixel by this many.
 _LEAST_JITTER = 2.5
 #: It must also have gone this many times its scatter about a line.
@@ -68,7 +70,9 @@ class Track:
     def judged(self, slip: float, *, is_video: bool) -> Flag | None:
         """Return why the members are of no moving object, or None. Stars `slip` by so many pixels a frame."""
         first, last = self.members[0], self.members[-1]
-        is_plain = sum(member.found.confident for member in self.members) > len(self.members) * 3 / 4
+        is_plain = (
+            sum(member.found.score > _PLAIN_SCORE for member in self.members) > len(self.members) * 3 / 4
+        )
         least = _DOUBTFUL_TRAVEL if is_video and not is_plain else _LEAST_TRAVEL
         on_sky = last.place - first.place
         on_sensor = complex(last.found.x - first.found.x, last.found.y - first.found.y)

@@ -129,7 +129,7 @@ def test_real_fields_with_no_satellite(exams, default, named):
         assert len(rows) == 7 and np.median(rows) <= 1 and max(rows) <= 10
 
 
-@pytest.mark.parametrize("which", ["named", pytest.param("default", marks=unmet("it finds 6 of the 7"))])
+@pytest.mark.parametrize("which", ["named", pytest.param("default", marks=unmet("it finds 5 of the 7"))])
 def test_real_points_are_still_found(exams, request, which):
     misses, detector = [], request.getfixturevalue(which)
     for entry, image in real_frames(exams, "points"):

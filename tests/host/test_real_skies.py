@@ -66,7 +66,6 @@ def test_saturated_points_are_found(default):
     assert are_found(found, objects).sum() >= 8
 
 
-@unmet("the trail scores just under the threshold")
 @pytest.mark.parametrize("seed", range(3))
 def test_a_trail_in_denoised_video_is_one_row(default, seed):
     field = Field(seed).stars(80).lines((200, 300, 250, 230), 40)
@@ -83,9 +82,7 @@ def test_a_star_with_spikes_is_no_satellite(default, x):
     assert default.detect(Field(x).stars(80).spiked_star(x, 256).pixels()) == []
 
 
-@pytest.mark.parametrize(
-    "angle", [pytest.param(0.3, marks=unmet("it scores just over the threshold")), 1.2, 2.2]
-)
+@pytest.mark.parametrize("angle", [0.3, 1.2, 2.2])
 def test_an_edge_on_galaxy_is_no_satellite(default, angle):
     field, (y, x) = Field(2).stars(80), np.indices((512, 512)) - 260
     local = (x + 1j * y) * np.exp(-1j * angle)
@@ -173,9 +170,8 @@ def test_real_trails_are_found_however_the_frame_is_turned(exams, default, turn)
     assert streaks == 5
 
 
-@pytest.mark.parametrize("most", [2, pytest.param(1, marks=unmet("the NEOSSat frame gives 2"))])
-def test_real_empty_fields_give_few_rows(exams, default, most):
-    assert sum(len(default.detect(pixels)) for _, pixels in real_frames(exams, "empty")) <= most
+def test_real_empty_fields_give_few_rows(exams, default):
+    assert sum(len(default.detect(pixels)) for _, pixels in real_frames(exams, "empty")) <= 1
 
 
 def test_jpeg_adds_few_rows_to_real_frames(exams, default):
