@@ -196,4 +196,5 @@ def test_short_objects_are_found_in_real_fields_of_point_stars(exams, default):
                 frame = pixels + field.lines(objects, snr).light * noise / NOISE
                 hits += [*are_found(default.detect(frame.round().clip(0, 65535).astype(np.uint16)), objects)]
         recalls.append(np.mean(hits))
+    print("recall at SNR 20 and 200:", recalls)
     assert recalls[0] >= 0.9 and recalls[1] >= recalls[0] - 0.01
