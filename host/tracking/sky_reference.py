@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from ..astrometry.poses import Pose
 from ..inference.bundle import Bundle
@@ -46,6 +45,8 @@ class View:
 
     def _bytes_at(self, pose: Pose) -> NDArray[np.uint8]:
         """Return the bytes as a frame with another pose would have them."""
+        from PIL import Image
+
         # Pillow counts from a pixel's corner, and we from its centre.
         turn, corner = pose.rotation / self.pose.rotation, 0.5 + 0.5j
         shift = self.pose.from_sky(pose.to_sky(-corner)) + corner

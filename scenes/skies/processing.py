@@ -14,6 +14,8 @@ from ...host.imaging.sky import estimate_sky
 from ..draws import log_uniform
 from .exposure import Pixels
 
+_NO_COLOUR = 128
+
 
 @dataclass(frozen=True)
 class Processing:
@@ -70,9 +72,13 @@ def as_video(frames: Sequence[Pixels], rng: np.random.Generator) -> list[Pixels]
         str(rng.integers(2, 8) if name == "mpeg4" else rng.integers(20, 37)),
     )
     encoder.options = {"qmin": step, "qmax": step} if name == "mpeg4" else {"qp": step, "preset": "veryfast"}
-    pictures = (av.VideoFrame.from_ndarray(frame.astype(np.uint8), "gray") for frame in frames)
+    # The planes are packed here, as FFmpeg's converter keeps threads that hang a forked worker.
+    height = len(frames[0])
+    planes = (np.pad(frame, ((0, height // 2), (0, 0)), constant_values=_NO_COLOUR) for frame in frames)
+    pictures = (av.VideoFrame.from_ndarray(each.astype(np.uint8), "yuv420p") for each in planes)
     packets = [packet for picture in (*pictures, None) for packet in encoder.encode(picture)]
     decoder = av.CodecContext.create("mpeg4" if name == "mpeg4" else "h264", "r")
     assert isinstance(decoder, av.VideoCodecContext)
+    decoder.thread_count = 1
     decoded = (picture for packet in (*packets, None) for picture in decoder.decode(packet))
-    return [picture.to_ndarray(format="gray").astype(np.uint16) for picture in decoded]
+    return [picture.to_ndarray()[:height].astype(np.uint16) for picture in decoded]

@@ -160,7 +160,7 @@ def test_bad_files_are_reported_and_the_rest_are_read_in_natural_order(tmp_path)
     frames = [frame for path in files for frame in frames_of([Part(path)], errors.append)]
     assert [frame.path.name for frame in frames] == ["f9.fits", "f10.fits"]
     assert [str(error).removeprefix(f"{tmp_path}/") for error in errors] == [
-        "empty: the folder holds no FITS, TIFF, PNG, JPEG or SER file",
+        "empty: the folder holds no FITS, TIFF, PNG, JPEG, SER or video file",
         "gone.fits: No such file or directory",
         "a.png: not a FITS, TIFF, PNG, JPEG, SER or video file",
         "b.tif: the file is empty",
