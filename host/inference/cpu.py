@@ -30,9 +30,8 @@ class CpuEngine(SoftwareEngine):
 
     def run(self, tiles: Iterable[Tile], *thresholds: int) -> Iterator[TileEvents]:
         for has_plane, some in groupby(tiles, lambda tile: tile.reference is not None):
-            if (
-                has_plane
-            ):  # these come a frame at a time, and a core for each tile is quicker than all for one
+            if has_plane:
+                # These come a frame at a time, and a core for each tile is quicker than all for one.
                 self._on_one_core = self._on_one_core or CpuEngine(self._bundle, threads=1)
                 yield from self._workers.map(self._on_one_core._search, some, repeat(thresholds))
             else:
