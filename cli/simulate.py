@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..host.errors import SkySieveError
+from ..host.files import refuse_existing, write_atomically
 
 _WHOLE_SCENE = ("mix", "width", "height")
 _VIDEO_FRAMES, _SLOW_FRAMES = 100, 8
+_ELEMENTS = "elements.tle"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,6 +20,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--task", default="points", help="points (default) or streaks")
     add("--mix", help="paper (default); camera or sidereal for real cameras")
     add("--sequence", metavar="CAMERA", help="video or sidereal: satellites that move among point stars")
+    add(
+        "--pass",
+        dest="mount",
+        metavar="MOUNT",
+        help="fixed, sidereal or tracking: a pass among catalogue stars, with its elements.tle",
+    )
     add("--width", type=int, help="default: 512")
     add("--height", type=int, help="default: 512")
     add("--into", type=Path, metavar="PATH", help="add targets to these frames, and simulate nothing else")
@@ -33,21 +41,27 @@ def run(options: argparse.Namespace) -> int:
     from ..scenes.injection import injected_scenes
     from ..scenes.labelled import write_set
     from ..scenes.movers import simulate_movers
+    from ..scenes.passes import simulate_pass
     from ..scenes.simulator import Scene, simulate
 
     if options.seed < 0 or (options.count is not None and options.count < 1):
         raise SkySieveError("--count must be 1 or more, and --seed 0 or more")
     given = {name: getattr(options, name) for name in _WHOLE_SCENE if getattr(options, name) is not None}
-    count = options.count
-    if options.sequence:
-        if options.into or options.mix or options.fwhm is not None or options.task != "points":
-            raise SkySieveError(
-                "--sequence draws its own sky, so it takes no --into, --mix, --task or --fwhm"
-            )
+    count, cards = options.count, None
+    own_sky = ["--sequence"] * bool(options.sequence) + ["--pass"] * bool(options.mount)
+    if len(own_sky) > 1:
+        raise SkySieveError("give either --sequence or --pass")
+    if own_sky and (options.into or options.mix or options.fwhm is not None or options.task != "points"):
+        raise SkySieveError(f"{own_sky[0]} draws its own sky, so it takes no --into, --mix, --task or --fwhm")
+    scenes: Iterator[Scene]
+    if options.mount:
+        count = count or _SLOW_FRAMES
+        made = simulate_pass(options.seed, mount=options.mount, frames=count, **given)
+        scenes, cards = made.frames, made.cards
+        refuse_existing(options.out / _ELEMENTS, overwrite=options.overwrite)
+    elif options.sequence:
         count = count or (_VIDEO_FRAMES if options.sequence == "video" else _SLOW_FRAMES)
-        scenes: Iterator[Scene] = simulate_movers(
-            options.seed, frames=count, camera=options.sequence, **given
-        )
+        scenes = simulate_movers(options.seed, frames=count, camera=options.sequence, **given)
     elif options.into:
         if given:
             raise SkySieveError(f"--into takes its frames as they are, so it takes no --{next(iter(given))}")
@@ -62,6 +76,8 @@ def run(options: argparse.Namespace) -> int:
     else:
         scenes = (simulate((options.seed, i), task=options.task, **given) for i in range(options.count or 1))
     shown = tqdm(islice(scenes, count), total=count, unit=" frames", disable=None, leave=False)
-    write_set(options.out, shown, overwrite=options.overwrite)
+    write_set(options.out, shown, overwrite=options.overwrite, more_cards=cards)
+    if options.mount:
+        write_atomically(options.out / _ELEMENTS, made.elements.encode())
     print(options.out)
     return 0

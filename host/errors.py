@@ -24,6 +24,15 @@ def needs_extra(extra: str, job: str) -> Iterator[None]:
         ) from error
 
 
+@contextmanager
+def needs_package(package: str, job: str) -> Iterator[None]:
+    """Wrap the import of a library that a board's install leaves out, so that its absence is named."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise SkySieveError(f"{job} needs {package}: run pip install --no-deps {package}") from error
+
+
 #: What a caller does with a file or frame that fails, so that the rest can go on.
 OnError = Callable[[SkySieveError], None]
 

@@ -11,6 +11,15 @@ from typing import BinaryIO
 from .errors import SkySieveError
 
 
+def cache_folder() -> Path:
+    """Return the folder of star indexes, tools and simulators. Anything deleted from it is made again."""
+    import platformdirs
+
+    folder = Path(os.environ.get("SKYSIEVE_CACHE") or platformdirs.user_cache_dir("skysieve")).absolute()
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
 def partial_path(path: Path) -> Path:
     """Return the temporary path where a file is written until it is complete."""
     return path.with_name(f".{path.name}.{os.getpid()}.partial")

@@ -2,16 +2,19 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial, reduce
+from typing import NamedTuple
 
 from .astrometry.mode_watch import ModeWatch
 from .config import Config
 from .detections import Finds
 from .errors import OnError, SkySieveError, raise_error
 from .io import Frame
+from .orbits.catalogue import Catalogue
 from .record import Record
 from .stages.calibrate import calibrate, open_dark, open_mask
 from .stages.cameras import CameraStage
 from .stages.flag import flag
+from .stages.identify import Identify
 from .stages.infer import estimate_mode, infer
 from .stages.link import Link
 from .stages.locate import follow_stars, locate
@@ -19,9 +22,18 @@ from .stages.measure import measure
 from .stages.models import open_models
 from .stages.read import read
 from .stages.reference import Reference
+from .stages.solve import Solve
 
 #: A stage takes each record once and yields it once. It may hold a few back meanwhile.
 Stage = Callable[[Iterator[Record]], Iterator[Record]]
+
+
+class Description(NamedTuple):
+    """The `models` in a line, the `classes` of any boxes, and `remarks` such as a catalogue's bad entries."""
+
+    models: str
+    classes: tuple[str, ...]
+    remarks: list[str]
 
 
 class Pipeline:
@@ -40,12 +52,19 @@ class Pipeline:
     ) -> None:
         self.config, self.on_error = config, on_error
         dark, hidden = open_dark(config.dark), open_mask(config.ignore)
+        catalogue = Catalogue.read(config.catalogue_files) if config.catalog else None
+        self._remarks = catalogue.problems if catalogue else []
         self.models = models = open_models(config)
-        if (dark or hidden is not None) and Finds.BOXES in models.finds:
+        for_sky = {
+            "a dark frame": dark,
+            "a mask": hidden is not None,
+            "a catalogue": catalogue,
+            "plate solving": config.solve is True or config.field,
+        }
+        if Finds.BOXES in models.finds and (what := next(filter(for_sky.get, for_sky), None)):
             self.close()
-            what = "a dark frame" if dark else "a mask"
             raise SkySieveError(f"{what} is for the sky, and {models.name} finds boxes")
-        self.link = Link(keep_pixels=keep_pixels)
+        self.link, self._solve = Link(keep_pixels=keep_pixels), Solve(config)
         self.stages: list[Stage]
         if Finds.BOXES in models.finds:
             self.stages = [partial(infer, models=models)]
@@ -63,9 +82,15 @@ class Pipeline:
                 partial(infer, models=models),
                 measure,
                 partial(flag, watch=watch, models=models),
+                *[self._solve] * config.solves,
                 self.link,
             ]
         self.stages.append(partial(locate, config=config, keep_pixels=keep_pixels))
+        if catalogue:
+            self.stages.append(Identify(catalogue, config.site, lambda error: self.on_error(error)))
+
+    def describe(self) -> Description:
+        return Description(self.models.description, self.models.classes, self._remarks)
 
     def read(self, frames: Iterable[Frame]) -> Iterator[Record]:
         """Yield a new record for each frame. This is the first stage, and any thread may run it."""
@@ -83,6 +108,8 @@ class Pipeline:
         for index, stage in enumerate(self.stages):
             if isinstance(stage, CameraStage):
                 yield from _through(self.stages[index + 1 :], stage.release(only_silent=only_silent))
+        if not only_silent:
+            self._solve.end_sequence()
 
     def run(self, frames: Iterable[Frame]) -> Iterator[Record]:
         """Yield a finished record for each frame."""

@@ -1,7 +1,7 @@
 """The record of one frame, which passes down the pipeline's stages and is then written."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Set
 from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
@@ -17,15 +17,17 @@ from .detections import Detection, Detections, Finds
 from .imaging.geometry import Mask
 from .io import Frame
 from .io.headers.header import Header
+from .io.headers.location import Location
 from .io.headers.participants import Participants
 from .io.headers.timing import Timing
+from .orbits.naming import Identity
+from .orbits.sightings import Place, Seen
+from .solving.camera import Check, Solution
 from .tracking.likelihood import Likelihoods
 from .tracking.sequences import Move
 from .tracking.sky_reference import Comparison
 from .tracking.summaries import End, Summary
 
-#: RA and Dec in ICRS, in degrees.
-Place = tuple[float, float]
 NO_PIXELS: NDArray[Any] = np.empty((0, 0), np.uint16)
 _serials = count()
 
@@ -35,6 +37,8 @@ class Row:
     """A detection with its time and sky position.
 
     `ends` are the sky positions of a streak's ends, and `pixel_deg` is a pixel's size there, in degrees.
+    `error` is the standard error of `place` in arcseconds, with that of the WCS. `magnitude` is one, with its
+    standard error. A row that was read from a table has a `label`, which tells the user which it is.
     """
 
     found: Detection
@@ -42,6 +46,10 @@ class Row:
     place: Place | None = None
     ends: tuple[Place | None, Place | None] = (None, None)
     pixel_deg: float = 0
+    error: float | None = None
+    magnitude: tuple[float, float] | None = None
+    identity: Identity | None = None
+    label: str = ""
 
 
 @dataclass(eq=False)
@@ -88,12 +96,20 @@ class Record:
     detections: Detections = field(default_factory=Detections)
     #: The kinds of satellite that could not be searched for, each with the reason.
     unsearched: tuple[str, ...] = ()
+    #: The WCS that the stars gave or confirmed, and the centres of the detections that are saturated.
+    solution: Solution | None = None
+    saturated: Set[tuple[float, float]] = frozenset()
     #: In video, the fitted position of each track that this frame stands for in TDM and IOD.
     normal_points: dict[int, complex] | None = None
     #: The rows to write, and the rows of the normal points.
     rows: list[Row] = field(default_factory=list)
     fitted: list[Row] = field(default_factory=list)
     wcs_source: str = ""
+    wcs_check: Check | None = None
+    #: Where the camera is, if its objects are being named.
+    location: Location | None = None
+    #: Lines for the user that are about the whole run, and so are said once.
+    remarks: list[str] = field(default_factory=list)
     preview: bytes | None = None
 
     @property
@@ -116,13 +132,36 @@ class Record:
         """Return the detections that are to be written."""
         return self.detections.with_only(row.found for row in self.rows)
 
+    def seen(self, row: Row) -> Seen | None:
+        """Return what naming needs of a row, unless it has no time or place or is taken for no satellite."""
+        if row.instant is None or not row.place or row.found.is_rejected:
+            return None
+        start, end = row.ends
+        ends = (start, end) if start and end else None
+        return Seen(row.instant, row.place, row.error, ends, self.timing.exposure, row.found.cut)
+
+    def said(self) -> list[str]:
+        """Return the remarks on the frame and on its rows' names."""
+        return self.remarks + [
+            row.identity.remark for row in self.rows if row.identity and row.identity.remark
+        ]
+
+    def unnamed(self) -> "Record":
+        """Return a copy with only the rows that the catalogue does not name."""
+        rows, fitted = (
+            [row for row in some if not (row.identity and row.identity.satellite)]
+            for some in (self.rows, self.fitted)
+        )
+        return replace(self, rows=rows, fitted=fitted)
+
     def summaries(self) -> Iterator[Summary]:
         """Yield a summary of each row that is in a track."""
         for row in self.rows:
             if track := row.found.track:
                 place = self.name, self.frame.index, row.found.x, row.found.y
                 end = End(*place, self.timing.seconds, row.instant, *(row.place or (None, None)))
-                yield Summary(track, 1, end, end)
+                named = row.identity and row.identity.satellite
+                yield Summary(track, 1, end, end, *((named.number, named.name) if named else ()))
 
     def renumber(self, numbers: Mapping[int, int]) -> None:
         """Give the rows' tracks these new numbers."""

@@ -5,19 +5,12 @@ import os
 import sys
 from pathlib import Path
 
-import platformdirs
 from filelock import FileLock
 
 from ..host.errors import SkySieveError
+from ..host.files import cache_folder
 
 CONDA_PACKAGES = {"verilator": "5.052", "yosys": "0.69", "ccache": "4.11.3", "patch": "2.8"}
-
-
-def cache_folder() -> Path:
-    """Return the folder of tools and compiled simulators. Anything deleted from it is made again."""
-    folder = Path(os.environ.get("SKYSIEVE_CACHE") or platformdirs.user_cache_dir("skysieve")).absolute()
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
 
 
 def conda_tool(name: str) -> Path:

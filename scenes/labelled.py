@@ -2,9 +2,9 @@
 
 import io
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +14,12 @@ from numpy.typing import NDArray
 from ..host.errors import SkySieveError
 from ..host.files import refuse_existing, write_atomically
 from .scoring import COUNTED_SNR
-from .sequences import Exposure
+from .sequences import START, Exposure
 from .simulator import Scene
 
 TRUTH_NAMES = ("truth.json", "labels.json")
 _LISTS = ("targets", "points", "streaks")
 _TARGET_KEYS = ("x1", "y1", "x2", "y2", "peak_snr")
-_SEQUENCE_START = datetime(2026, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,9 @@ class LabelledFrame:
     identities: NDArray[np.intp] | None = None
 
 
-def write_set(folder: Path, scenes: Iterable[Scene], *, overwrite: bool) -> None:
+def write_set(
+    folder: Path, scenes: Iterable[Scene], *, overwrite: bool, more_cards: Mapping[str, float] | None = None
+) -> None:
     from astropy.io import fits
 
     truth = folder / TRUTH_NAMES[0]
@@ -46,12 +47,10 @@ def write_set(folder: Path, scenes: Iterable[Scene], *, overwrite: bool) -> None
     for index, scene in enumerate(scenes):
         path, content = folder / f"{index:04}.fits", io.BytesIO()
         refuse_existing(path, overwrite=overwrite)
-        cards = {"ORIGIN": "SkySieve simulator"}
+        cards = {"ORIGIN": "SkySieve simulator", **(more_cards or {})}
         targets = [dict(zip(_TARGET_KEYS, row, strict=True)) for row in scene.targets.round(3).tolist()]
         if isinstance(scene, Exposure):
-            cards["DATE-AVG"] = (_SEQUENCE_START + timedelta(seconds=scene.time)).isoformat(
-                timespec="microseconds"
-            )
+            cards["DATE-AVG"] = (START + timedelta(seconds=scene.time)).isoformat(timespec="microseconds")
             targets = [
                 each | {"id": id_} for each, id_ in zip(targets, scene.identities.tolist(), strict=True)
             ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,8 @@ from .simulator import Scene
 
 Places = NDArray[np.complex128]
 
+#: The time, in UTC, from which a written sequence counts.
+START = datetime(2026, 1, 1)
 #: How far each kind of mount strays from where it should point, as a σ in pixels, anew for each frame.
 MOUNTS = {"steady": 0.0, "jittering": 3.0, "wandering": 30.0}
 #: A point target trails by up to 4 px in an exposure, and this share of them keep still.

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from ..host.files import cache_folder
 from ..hw.flows.stages import digest
-from ..hw.tools import cache_folder
 
 
 def cached_folder(kind: str, inputs: Iterable[Path | str], make: Callable[[Path], object]) -> Path:

@@ -1,6 +1,7 @@
 """Sets the Verilator options and environment that the benches and the simulated board share."""
 
-from ..hw.tools import cache_folder, tool_environment
+from ..host.files import cache_folder
+from ..hw.tools import tool_environment
 
 #: Lint is a test of its own: FINN's sources and synthesised netlists do not pass it.
 VERILATOR_OPTIONS = ("--assert", "--no-timing", "-Wno-fatal", "-Wno-lint", "-Wno-style", "--quiet")

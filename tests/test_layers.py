@@ -34,7 +34,19 @@ def test_imports_run_one_way(layer):
 #: From the bottom up. Each imports only from those before it.
 HOST = [
     *("errors", "files", "detections", "imaging", "io", "inference", "board", "astrometry", "tracking"),
-    *("config", "record", "writers", "stages", "pipeline", "detector", "web", "run", "stream"),
+    *(
+        "solving",
+        "orbits",
+        "config",
+        "record",
+        "writers",
+        "stages",
+        "pipeline",
+        "detector",
+        "web",
+        "run",
+        "stream",
+    ),
     *("bundle", "frames"),  # names that the manual shows
 ]
 

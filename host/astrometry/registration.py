@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..imaging.background import FIRST_BIN, MIN_SIDE, despiked, sky_map
-from ..imaging.geometry import Floats, Indices, Mask, Positions, close_pairs, middle_pair, values_at
+from ..imaging.blobs import find_blobs
+from ..imaging.geometry import Floats, Indices, Mask, Positions, close_pairs, middle_pair
 from ..imaging.pixels import to_counts
 from .earth import earth_turn
 
-_MOST_STARS, _VOTING_STARS, LEAST_STARS = 120, 40, 3
-_OUTLINE_SIGMAS, _PEAK_SIGMAS = 3, 5
+MOST_STARS, _VOTING_STARS, LEAST_STARS = 120, 40, 3
 #: A star matches within _MATCH pixels of its expected position. A fitted rotation within _SAME_MOTION pixels
 #: of an exact one is replaced by it.
 _MATCH, _SAME_MOTION = 2.0, 0.35
@@ -30,22 +29,7 @@ class FixedTo(Enum):
 
 def star_centroids(image: NDArray[Any], hidden: Mask | None = None) -> Positions:
     """Return the positions of the brightest stars, points or trails, but for any cut or `hidden`."""
-    from scipy import ndimage
-
-    pixels = to_counts(image)
-    if min(pixels.shape) < MIN_SIDE:
-        return np.zeros(0, complex)
-    heights = sky_map(despiked(pixels)) - _OUTLINE_SIGMAS
-    labels, count = ndimage.label(heights > 0, np.ones((3, 3)))
-    rows, columns = np.nonzero(labels)
-    owners, weights = labels[rows, columns], heights[rows, columns].astype(float)
-    light, x, y = (np.bincount(owners, weights * part, count + 1) for part in (1, columns, rows))
-    usable = np.zeros(count + 1, bool)
-    usable[owners[weights > _PEAK_SIGMAS - _OUTLINE_SIGMAS]] = True
-    usable[np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]])] = False
-    stars = np.flatnonzero(usable)[np.argsort(-light[usable], kind="stable")]
-    places = np.asarray(2 * (x + 1j * y)[stars] / light[stars] + FIRST_BIN)
-    return (places if hidden is None else places[~values_at(hidden, places)])[:_MOST_STARS]
+    return find_blobs(to_counts(image), hidden, MOST_STARS).places
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -33,6 +33,20 @@ _FRAME_CARDS = ("RADESYS", "RADECSYS", "EQUINOX")
 
 class NoWcs(Exception):
     """Raised when a frame's WCS cannot be used. The message says why."""
+
+
+class Wcs(Protocol):
+    """What takes a frame's pixels to the sky: a FrameWcs from its file, or a plate that was solved."""
+
+    @property
+    def source(self) -> str: ...
+
+    @property
+    def turn(self) -> Floats | None: ...
+
+    def turned(self, turn: Floats) -> "Wcs": ...
+
+    def to_icrs(self, positions: Positions) -> Floats: ...
 
 
 @dataclass(frozen=True)

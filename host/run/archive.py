@@ -6,13 +6,12 @@ from dataclasses import replace
 
 from ..config import ArchiveJob
 from ..errors import SkySieveError
-from ..files import refuse_existing, sole_writer
 from ..pipeline import Pipeline
 from ..record import Record
 from ..stages.models import choose_engine
 from ..writers.suffixes import choose_format
 from .command import Interruption
-from .output import Output
+from .output import Output, claimed, unknown_output
 from .parallel import Workers, cluster_workers, local_workers
 from .plan import Part, Sequence, frames_of, list_files, plan, with_positions
 from .previews import Previews
@@ -28,24 +27,24 @@ def run_archive(job: ArchiveJob) -> int:
     make_format, table = choose_format(job.outputs, live=False), job.outputs.table
     check_tracks_file(job, overwrite=job.outputs.overwrite)
     with ExitStack() as stack:
-        if table:
-            stack.enter_context(sole_writer(table))
-            refuse_existing(table, overwrite=job.outputs.overwrite)
+        stack.enter_context(claimed(job.outputs))
+        unknown = unknown_output(job.outputs, job.config)
         searcher: Workers | Pipeline
         if job.scheduler or job.processes > 1:
             searcher = stack.enter_context(_workers(job))
-            description, classes = searcher.describe()
         else:
             searcher = stack.enter_context(
                 closing(Pipeline(job.config, keep_pixels=bool(job.outputs.previews)))
             )
-            description, classes = searcher.models.description, searcher.models.classes
+        description, classes, remarks = searcher.describe()
         progress = stack.enter_context(closing(Progress(description, live=False, to_file=bool(table))))
+        for remark in remarks:
+            progress.say(remark)
         files = list_files(job.paths, progress.fail, progress.pass_over, recursive=job.recursive)
         sequences = plan(files, job.config)
         previews = Previews.for_job(job, overwrite=job.outputs.overwrite, colour=bool(classes))
         output, tracks = Output(table, make_format(classes)), TrackLog(job.outputs.tracks)
-        recorder = Recorder(output, progress, tracks, boxes=bool(classes), previews=previews)
+        recorder = Recorder(output, progress, tracks, boxes=bool(classes), previews=previews, unknown=unknown)
         with Interruption() as interruption, recorder.recording(interruption):
             if isinstance(searcher, Workers):
                 searcher.run(sequences, recorder, progress, interruption)

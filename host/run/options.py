@@ -1,20 +1,23 @@
-"""The options that `skysieve detect`, `evaluate` and `stream.py` share, and the jobs that they make."""
+"""The options that the commands and `stream.py` share, and the jobs that they make."""
 
 import argparse
 import math
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from ..config import ArchiveJob, Config, Outputs, StreamJob
+from ..config import ArchiveJob, Config, IdentifyJob, Outputs, StreamJob
 from ..errors import SkySieveError
 from ..io.headers.dates import zone_offset
+from ..io.headers.location import given_location
 from ..io.headers.participants import Participants, catalogue_number, designator, station_number
 from ..io.headers.timing import Clock
 
 _LOOPBACK, _PORT = "127.0.0.1", 8642
+_Add = Callable[..., object]
 
 
 def add_stars_option(parser: argparse.ArgumentParser) -> None:
@@ -38,7 +41,7 @@ def add_archive_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "paths", nargs="+", type=Path, metavar="PATH", help="image or video files, or folders of them"
     )
-    _add_detection_options(parser)
+    _add_unknown_option(_add_detection_options(parser))
     add = parser.add_argument_group("archives").add_mutually_exclusive_group().add_argument
     add("--jobs", type=_count, default=1, metavar="N", help="use this many processes (default: 1)")
     add("--scheduler", metavar="ADDRESS", help="run on the Dask cluster with this scheduler")
@@ -71,7 +74,33 @@ def add_live_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _add_detection_options(parser: argparse.ArgumentParser) -> None:
+def add_identify_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("table", type=Path, metavar="TABLE", help="a table with track, time_utc, ra_deg and dec_deg")
+    _add_naming_options(parser, add, required=True)
+    formats = "a .csv, .ecsv, .jsonl, .tdm or .iod file (default: CSV on standard output)"
+    add("--out", type=Path, metavar="FILE", help=formats)
+    _add_unknown_option(add)
+    add("--overwrite", action="store_true", help="replace files that exist")
+    add("--time-offset", type=_finite, default=0.0, metavar="SECONDS", help="add this to every time")
+    _add_observation_options(parser)
+
+
+def _add_naming_options(parser: argparse.ArgumentParser, add: _Add, *, required: bool) -> None:
+    # Before Python 3.14, argparse takes a southern site such as -33.9,18.5,10 for an option.
+    parser._negative_number_matcher = re.compile(r"-\.?\d")
+    elements = "name tracks and streaks by these orbital elements, as TLE or OMM; repeat it for more files"
+    add("--catalog", type=Path, action="append", required=required, metavar="FILE", help=elements)
+    site = "the camera's place, north and east positive" + " (default: from the header)" * (not required)
+    add("--location", required=required, metavar="LAT,LON,METRES", help=site)
+
+
+def _add_unknown_option(add: _Add) -> None:
+    add("--unknown", type=Path, metavar="FILE", help="also write the rows with no name to this file")
+
+
+def _add_detection_options(parser: argparse.ArgumentParser) -> _Add:
+    """Add the options of every search, and return the function that adds more for its output."""
     parser.add_argument("--recursive", action="store_true", help="look in subfolders too")
     add_model_options(parser)
     add_stars_option(parser)
@@ -86,7 +115,17 @@ def _add_detection_options(parser: argparse.ArgumentParser) -> None:
     add("--scale", type=float, help="resample overhead images by this factor (default: the model's own)")
     add("--device", help="where the torch engine runs, such as cpu or cuda")
 
-    add = parser.add_argument_group("output").add_argument
+    add = parser.add_argument_group("sky positions and names").add_argument
+    add(
+        "--solve",
+        action=argparse.BooleanOptionalAction,
+        help="find each frame's WCS from its stars or check the one that it has, and give magnitudes "
+        "(default: solve frames with none, if TDM, IOD or --catalog needs their positions)",
+    )
+    add("--field", type=_positive, metavar="DEGREES", help="the frames' width, which speeds a solution")
+    _add_naming_options(parser, add, required=False)
+
+    add = add_output = parser.add_argument_group("output").add_argument
     formats = "a .csv, .ecsv, .jsonl, .reg, .tdm, .iod or .json (COCO) file (default: CSV on standard output)"
     add("--out", type=Path, metavar="FILE", help=formats)
     add("--tracks", type=Path, metavar="FILE", help="a .csv file for a summary of each track")
@@ -113,6 +152,11 @@ def _add_detection_options(parser: argparse.ArgumentParser) -> None:
         help="vouch for this computer's clock, if nothing synchronises it",
     )
 
+    _add_observation_options(parser)
+    return add_output
+
+
+def _add_observation_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("TDM and IOD (default: from the header)").add_argument
     add("--site", metavar="NAME", help="the observatory's name")
     add("--station", metavar="NUMBER", help="its COSPAR number")
@@ -143,20 +187,29 @@ def _job_fields(options: argparse.Namespace) -> dict[str, Any]:
         options.start,
         options.frame_rate,
     )
-    errors = options.time_error, options.position_error
-    return {
-        "paths": options.paths,
-        "recursive": options.recursive,
-        "config": Config(**{name: getattr(options, name) for name in names}, clock=clock),
-        "outputs": Outputs(
-            options.out,
-            options.preview,
-            options.overwrite,
-            _given_participants(options),
-            *errors,
-            options.tracks,
-        ),
-    }
+    outputs = replace(_outputs(options), previews=options.preview, tracks=options.tracks)
+    config = Config(
+        **{name: getattr(options, name) for name in (*names, "field", "catalog", "location")},
+        solve="missing" if options.solve is None and outputs.need_places else options.solve,
+        clock=clock,
+    )
+    return {"paths": options.paths, "recursive": options.recursive, "config": config, "outputs": outputs}
+
+
+def identify_job(options: argparse.Namespace) -> IdentifyJob:
+    location = given_location(options.location)
+    return IdentifyJob(options.table, options.catalog, location, options.time_offset, _outputs(options))
+
+
+def _outputs(options: argparse.Namespace) -> Outputs:
+    return Outputs(
+        options.out,
+        overwrite=options.overwrite,
+        participants=_given_participants(options),
+        time_error=options.time_error,
+        position_error=options.position_error,
+        unknown=getattr(options, "unknown", None),
+    )
 
 
 def _given_participants(options: argparse.Namespace) -> Participants:

@@ -2,16 +2,42 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
+from ..config import Config, Outputs
 from ..errors import SkySieveError
-from ..files import append_whole, partial_path
+from ..files import append_whole, partial_path, refuse_existing, sole_writer
 from ..record import Record
 from ..tracking.summaries import Summaries
 from ..writers.format import Format
+from ..writers.suffixes import choose_format
 from .ledger import Ledger
+
+
+@contextmanager
+def claimed(outputs: Outputs) -> Iterator[None]:
+    """Keep other runs from a run's files meanwhile. Raises SkySieveError if one exists and must be kept."""
+    paths = [path for path in (outputs.table, outputs.unknown) if path]
+    if outputs.unknown and outputs.unknown.resolve() in [
+        path.resolve() for path in (outputs.table, outputs.tracks) if path
+    ]:
+        raise SkySieveError("--unknown must be a file of its own")
+    with ExitStack() as stack:
+        for path in paths:
+            stack.enter_context(sole_writer(path))
+            refuse_existing(path, overwrite=outputs.overwrite)
+        yield
+
+
+def unknown_output(outputs: Outputs, config: Config) -> "Output | None":
+    if not outputs.unknown:
+        return None
+    if not config.catalog:
+        raise SkySieveError("--unknown lists what a catalogue does not name, so it needs --catalog")
+    return Output(outputs.unknown, choose_format(replace(outputs, table=outputs.unknown), live=False)(()))
 
 
 class Output:
@@ -38,9 +64,12 @@ class Output:
 
     def add(self, record: Record) -> None:
         """Queue a record's rows for the next `flush`."""
-        self._waiting.append(self.format.lines(record))
+        self.add_text(self.format.lines(record))
         self._marks.append(record.mark)
         self._tracks.extend(record.summaries())
+
+    def add_text(self, lines: str) -> None:
+        self._waiting.append(lines)
         self._has_frames = True
 
     def start(self) -> None:

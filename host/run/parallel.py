@@ -16,7 +16,7 @@ from typing import Any
 
 from ..config import ArchiveJob, Config
 from ..errors import SkySieveError, needs_extra
-from ..pipeline import Pipeline
+from ..pipeline import Description, Pipeline
 from ..record import Record
 from ..writers.preview import marked_png, with_track_numbers
 from .command import Interruption, complain
@@ -52,10 +52,10 @@ class Workers:
         self._work = _Work(job.config.with_full_paths(), bool(job.outputs.previews))
         self._tracks = 0
 
-    def describe(self) -> tuple[str, tuple[str, ...]]:
-        """Return the models' description and classes. Asking every worker has them all load at once."""
+    def describe(self) -> Description:
+        """Return the pipeline's description. Asking every worker has them all load at once."""
         asked = [self._pool.submit(_describe, self._work) for _ in range(max(self._size(), 1))]
-        described: tuple[str, tuple[str, ...]] = self._result(asked[0], "loading the model")
+        described: Description = self._result(asked[0], "loading the model")
         return described
 
     def run(
@@ -160,9 +160,8 @@ def _pipeline(work: _Work) -> Pipeline:
     return pipeline
 
 
-def _describe(work: _Work) -> tuple[str, tuple[str, ...]]:
-    models = _pipeline(work).models
-    return models.description, models.classes
+def _describe(work: _Work) -> Description:
+    return _pipeline(work).describe()
 
 
 def _search(work: _Work, sequence: Sequence) -> tuple[list[Record], list[SkySieveError], bool]:

@@ -100,6 +100,12 @@ class Progress:
             if note not in self._notes:
                 self.say(f"{record.path}: {note}")
         self._notes = frozenset(record.detections.notes)
+        for remark in record.said():
+            self.remark(remark)
+        if record.wcs_check:
+            self._name(
+                "checked" if record.wcs_check.stars else "unverified", record.path, record.wcs_check.report
+            )
         if lost := record.detections.dropped:
             self.fail(
                 f"{record.path}: frame {record.frame.index} overflowed and lost {lost} events; "

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from ..errors import SkySieveError
 from ..record import Record
 from .command import Interruption
+from .name_log import NameLog
 from .output import Output
 from .previews import Previews
 from .progress import Progress
@@ -17,7 +18,7 @@ class Recorder:
     """Writes and counts finished records.
 
     `show` is given each record once it is written. With `boxes`, a missing time or WCS is not reported.
-    A run that resumes another has `numbers`.
+    A run that resumes another has `numbers`. The rows with no name also go to `unknown`.
     """
 
     def __init__(
@@ -30,9 +31,11 @@ class Recorder:
         previews: Previews | None = None,
         show: Callable[[Record], None] | None = None,
         numbers: TrackNumbers | None = None,
+        unknown: Output | None = None,
     ) -> None:
         self._output, self._progress, self._boxes = output, progress, boxes
         self._previews, self._show, self._tracks, self._numbers = previews, show, tracks, numbers
+        self._unknown, self._names = unknown, NameLog()
 
     def add(self, record: Record) -> None:
         if self._numbers:
@@ -43,6 +46,9 @@ class Recorder:
         try:
             self._output.add(record)
             self._tracks.add(record)
+            self._names.add(record)
+            if self._unknown:
+                self._unknown.add(record.unnamed())
             for remark in self._output.format.remarks(record):
                 self._progress.remark(remark)
         except SkySieveError as error:
@@ -59,6 +65,8 @@ class Recorder:
 
     def flush(self) -> None:
         self._output.flush()
+        if self._unknown:
+            self._unknown.flush()
         if not self._output.replaces:
             self._tracks.update()
 
@@ -71,11 +79,13 @@ class Recorder:
             finished = not interruption.status
         finally:
             self._output.close(finished=finished)
+            if self._unknown:
+                self._unknown.close(finished=finished)
         if self._output.replaces and not finished:
             self._progress.say(f"{self._output.path}: the run was stopped, so the earlier file is kept")
             return
         self._tracks.write()
-        for line in self._tracks.lines():
+        for line in self._tracks.lines() + self._names.lines():
             self._progress.say(line)
         if self._output.is_empty and not self._output.format.may_be_empty:
             self._progress.say(f"{self._output.path}: not written, as there is no observation to put in it")

@@ -50,6 +50,8 @@ def run_stream(job: StreamJob) -> int:
         models, boxes = pipeline.models, bool(pipeline.models.classes)
         output = Output(table, make_format(models.classes), ledger)
         progress = stack.enter_context(closing(Progress(models.description, live=True, to_file=bool(table))))
+        for remark in pipeline.describe().remarks:
+            progress.say(remark)
         page = None
         if job.serve:
             from ..web.page import Page

@@ -53,13 +53,16 @@ def detect(paths: PathLike | Iterable[PathLike], *, recursive: bool = False, **o
     files = list_files(given, raise_error, lambda path: note(UNREAD_TYPE, path), recursive=recursive)
     lines = []
     with closing(Pipeline(config)) as pipeline:
+        for text in pipeline.describe().remarks:
+            notes[text] = {}
         for sequence in plan(files, config):
             for record in pipeline.run(frames_of(sequence, raise_error)):
                 if record.detections.dropped:
                     raise SkySieveError(
                         f"{record.path}: frame {record.frame.index} overflowed; raise the threshold"
                     )
-                for text in filter(None, [*record.detections.notes, record.timing.remark, record.no_wcs]):
+                said = [*record.detections.notes, *record.said(), record.timing.remark, record.no_wcs]
+                for text in filter(None, [*said, record.wcs_check.report if record.wcs_check else ""]):
                     note(text, record.name)
                 lines.append(layout.lines(record))
                 tracks.extend(record.summaries())

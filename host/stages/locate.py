@@ -7,12 +7,18 @@ from dataclasses import replace
 import numpy as np
 
 from ..astrometry.shared_wcs import SharedWcs
-from ..astrometry.wcs import FrameWcs, NoWcs
+from ..astrometry.wcs import NoWcs, Wcs
 from ..config import Config
 from ..detections import Detection, Kind
 from ..imaging.photometry import segments_of
 from ..io.headers.timing import Clock
-from ..record import Place, Record, Row
+from ..orbits.sightings import Place
+from ..record import Record, Row
+from ..solving.plate import Plate
+
+#: A row gets no position where the solution's standard error is over this many pixels.
+_MOST_WCS_ERROR = 3.0
+_FAR_FROM_STARS = "an object far from every matched star gets no position, as the lens is unknown there"
 
 
 def follow_stars(clock: Clock) -> Callable[[Iterator[Record]], Iterator[Record]]:
@@ -38,14 +44,21 @@ def locate(records: Iterator[Record], config: Config, *, keep_pixels: bool) -> I
             Row(found, None if middle is None else middle + row_time * found.y)
             for found in listed + _fitted(record)
         ]
-        if wcs := record.wcs:
+        solution = record.solution
+        if wcs := solution.wcs if solution else record.wcs:
             try:
-                rows = _placed(rows, wcs) if rows else []
+                rows = _placed(rows, wcs, record) if rows else []
                 record.wcs_source = wcs.source + " and stars" * (wcs.turn is not None)
+                record.wcs_source += ", unverified" * bool(solution and not solution.check.stars)
+                record.wcs_check = solution.check if solution else None
             except NoWcs as reason:
                 record.wcs, record.no_wcs = None, str(reason)
-        record.rows, record.fitted = rows[: len(listed)], rows[len(listed) :]
-        record.hidden = None
+        record.rows = rows[: len(listed)]
+        magnitudes = {row.found.track: row.magnitude for row in record.rows}
+        record.fitted = [
+            replace(row, magnitude=magnitudes.get(row.found.track)) for row in rows[len(listed) :]
+        ]
+        record.hidden = record.solution = None
         if not keep_pixels:
             record.drop_pixels()
         yield record
@@ -61,19 +74,40 @@ def _fitted(record: Record) -> list[Detection]:
     ]
 
 
-def _placed(rows: list[Row], wcs: FrameWcs) -> list[Row]:
+def _placed(rows: list[Row], wcs: Wcs, record: Record) -> list[Row]:
     centres = np.array([complex(row.found.x, row.found.y) for row in rows])
     positions = np.column_stack([centres, centres + 1, segments_of([row.found for row in rows])])
+    all_angles = wcs.to_icrs(positions.ravel()).reshape(-1, 4, 2).tolist()
+    wcs_errors = record.solution.errors(centres) if record.solution else np.zeros(len(rows))
     placed = []
-    for row, angles in zip(rows, wcs.to_icrs(positions.ravel()).reshape(-1, 4, 2).tolist(), strict=True):
+    for row, angles, wcs_error in zip(rows, all_angles, wcs_errors.tolist(), strict=True):
+        found = row.found
         centre, beside, start, end = (None if math.isnan(ra + dec) else (ra, dec) for ra, dec in angles)
-        ends = (start, end) if row.found.kind == Kind.STREAK else (None, None)
+        if wcs_error > _MOST_WCS_ERROR and isinstance(wcs, Plate):
+            record.remarks.append(_FAR_FROM_STARS)
+            centre = start = end = None
+        pixel_deg = _apart(centre, beside) if centre and beside else 0
+        pixels = math.hypot(max(found.along_error or 0, found.across_error or 0) or 1, wcs_error)
         placed.append(
-            replace(
-                row, place=centre, ends=ends, pixel_deg=_apart(centre, beside) if centre and beside else 0
+            Row(
+                found,
+                row.instant,
+                centre,
+                (start, end) if found.kind == Kind.STREAK else (None, None),
+                pixel_deg,
+                pixels * pixel_deg * 3600 or None,
+                _magnitude(found, record),
             )
         )
     return placed
+
+
+def _magnitude(found: Detection, record: Record) -> tuple[float, float] | None:
+    """Return a detection's magnitude and its error, unless some of its light was lost."""
+    zero, flux, snr = record.solution and record.solution.zero_point, found.flux or 0, found.snr or 0
+    if not zero or min(flux, snr) <= 0 or found.cut or (found.x, found.y) in record.saturated:
+        return None
+    return zero.magnitude(complex(found.x, found.y), flux, snr)
 
 
 def _apart(first: Place, second: Place) -> float:

@@ -1,7 +1,6 @@
 """Tells from headers which camera a frame is from, and when that has slewed or taken a new target."""
 
 import math
-import re
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -12,9 +11,9 @@ import numpy as np
 from ..astrometry.earth import earth_turn, to_vectors
 from ..astrometry.wcs import FrameWcs, NoWcs
 from ..imaging.geometry import Floats, middle_pair
-from ..io.headers.cards import Card, Cards
 from ..io.headers.header import Header
 from ..io.headers.participants import Participants
+from ..io.headers.pointing import mount_place
 
 Camera = tuple[object, ...]
 
@@ -128,27 +127,7 @@ def _pointing(header: Header, wcs: FrameWcs | None, instant: float | None) -> _P
             middle, beside = to_vectors(wcs.to_icrs(middle_pair(header.shape)))
             if pixel := float(np.nan_to_num(np.linalg.norm(beside - middle))):
                 return _Pointing(middle, pixel * max(header.shape), pixel * _STEADINESS, instant)
-    if place := _mount_place(header.cards):
+    if place := mount_place(header.cards):
         field, steadiness = math.radians(_USUAL_FIELD), math.radians(_MOUNT_STEADINESS)
         return _Pointing(to_vectors(np.array(place)), field, steadiness, instant)
     return None
-
-
-def _mount_place(cards: Cards) -> tuple[float, float] | None:
-    """Return the RA and Dec that the mount reported, in degrees."""
-    for names in (("RA", "DEC"), ("OBJCTRA", "OBJCTDEC"), ("TELRA", "TELDEC"), ("RA_DEG", "DEC_DEG")):
-        ra, dec = map(cards.get, names)
-        if ra and dec and None not in (angles := (_degrees(ra, is_ra=True), _degrees(dec, is_ra=False))):
-            return angles  # type: ignore[return-value]
-    return None
-
-
-def _degrees(card: Card, *, is_ra: bool) -> float | None:
-    """Return a card's angle in degrees. An RA is read as hours if it has minutes, or its comment says so."""
-    if card.number is not None:
-        return card.number * (15 if is_ra and re.search(r"(?i)\bh(ours?|rs?)?\b", card.comment) else 1)
-    parts = re.findall(r"\d+(?:\.\d*)?", card.text)
-    if not 2 <= len(parts) <= 3:
-        return None
-    size = sum(float(part) / 60**place for place, part in enumerate(parts))
-    return size * (15 if is_ra else -1 if card.text.startswith("-") else 1)

@@ -28,12 +28,14 @@ class Summary(NamedTuple):
     rows: int
     start: End
     end: End
+    norad_id: int | None = None
+    object_name: str | None = None
 
     @classmethod
     def parse(cls, fields: Any) -> "Summary":
         """Return the summary that JSON has turned into these lists."""
-        track, rows, start, end = fields
-        return cls(track, rows, End(*start), End(*end))
+        track, rows, start, end, *identity = fields
+        return cls(track, rows, End(*start), End(*end), *identity)
 
     def values(self) -> dict[str, Any]:
         """Return the summary by the names that docs/tracks.md gives. What is not known is None."""
@@ -53,6 +55,8 @@ class Summary(NamedTuple):
             "direction_deg": math.degrees(cmath.phase(step)) % 360 if step else None,
             "rate_deg_s": arc / duration if duration and arc is not None else None,
             "position_angle_deg": angle,
+            "norad_id": self.norad_id,
+            "object_name": self.object_name,
         }
 
     def __str__(self) -> str:
@@ -73,6 +77,8 @@ class Summaries(dict[int, Summary]):
         for summary in later:
             if earlier := self.get(summary.track):
                 summary = summary._replace(rows=earlier.rows + summary.rows, start=earlier.start)
+                if summary.end.ra is None:  # a row with no position says nothing of the name
+                    summary = summary._replace(norad_id=earlier.norad_id, object_name=earlier.object_name)
             self[summary.track] = summary
 
 

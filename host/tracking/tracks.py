@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..detections import Detection, Flag, Kind
+from .normal_points import FITTED_ROWS, Schedule, fitted_place
 
 #: An object moves if it has gone this many pixels, both among the stars and on the sensor. A codec's
 #: artefacts last for several frames and wander, so in video a doubtful one must go further.
@@ -23,10 +24,6 @@ _SLIP, _SLIPS = 0.15, 4
 #: Doubtful detections with this SNR are in a star's glare, unless a codec has removed the noise.
 _GLARE_SNR = 100
 _SHARP_APERTURE = 3.0  # pixels
-#: A path is fitted to this many detections at most. With half as many or more, the fit is a parabola.
-_FITTED = 24
-#: The seconds between a video track's normal points are its age, but within these bounds.
-_NORMAL_INTERVALS = 1.0, 10.0
 
 
 @dataclass(eq=False)
@@ -46,8 +43,7 @@ class Track:
     members: list[Member] = field(default_factory=list)
     flag: Flag | None = Flag.UNCONFIRMED
     number: int | None = None
-    _first_normal: float | None = None
-    _last_normal: float = -np.inf
+    _schedule: Schedule = field(default_factory=Schedule)
 
     @property
     def may_be_cloud(self) -> bool:
@@ -102,22 +98,17 @@ class Track:
 
     def nearest(self, time: float) -> list[Member]:
         """Return the members that a path is fitted to, the nearest in time first."""
-        return sorted(self.members, key=lambda member: abs(member.time - time))[:_FITTED]
+        return sorted(self.members, key=lambda member: abs(member.time - time))[:FITTED_ROWS]
 
     def place_at(self, time: float) -> complex:
         """Return the object's place among the stars, from a fit to its nearest detections."""
         members = self.nearest(time)
         times, places = np.array([(member.time - time, member.place) for member in members]).T
-        degree = min(1 + (len(members) >= _FITTED // 2), len(members) - 1)
-        return complex(np.polynomial.polynomial.polyfit(times.real, places, degree)[0])
+        return complex(fitted_place(times.real, places))
 
     def is_normal_point(self, member: Member, seconds: float) -> bool:
         """Return whether a member is among the few that stand for the track. Ask once for each, in order."""
         if member.found.cut:
             return False
-        self._first_normal = seconds if self._first_normal is None else self._first_normal
-        interval = np.clip(self._last_normal - self._first_normal, *_NORMAL_INTERVALS)
         is_last = member is next(each for each in reversed(self.members) if not each.found.cut)
-        if is_due := is_last or seconds - self._last_normal >= interval:
-            self._last_normal = seconds
-        return bool(is_due)
+        return self._schedule.is_due(seconds, is_last=is_last)

@@ -1,5 +1,6 @@
 """IOD lines, by George D. Lewis's "IOD Observation Format Description", with angle format 2 at J2000."""
 
+import math
 import re
 
 from ..io.headers.instants import utc_text
@@ -11,6 +12,8 @@ _NO_STATION, _NO_NUMBER, _NO_DESIGNATOR = 9999, 99999, "99 999UNK"
 _FIRST_UNKNOWN = 90000
 #: The default time error in seconds: about what a computer's clock and a camera's latency leave.
 _USUAL_TIME_ERROR = 0.1
+#: The error in arcseconds of a row that states none, as in a table from elsewhere.
+_USUAL_POSITION_ERROR = 30
 _ANGLE_STEP = 0.6  # arcseconds: the last digit of a declination
 _LARGEST_NUMBER = 339_999
 
@@ -53,14 +56,12 @@ class Iod(ObservationFormat):
         angles = (
             f"{hours:02}{milliminutes:05}{'-' if seen.place[1] < 0 else '+'}{degrees:02}{centiminutes:04}"
         )
-        found = seen.row.found
-        # IOD has one error for both directions, so it gets the larger.
-        pixels = max(found.along_error or 0, found.across_error or 0) or 1
-        arcseconds = self._position_error or max(pixels * seen.row.pixel_deg * 3600, _ANGLE_STEP)
+        arcseconds = self._position_error or max(seen.row.error or _USUAL_POSITION_ERROR, _ANGLE_STEP)
         # Column 22, the state of the sky, stays blank.
         return (
             f"{_five_places(number)} {participants.designator or _NO_DESIGNATOR:9} {station:04}   "
-            f"{time} {_uncertainty(time_error)} 25 {angles} {_uncertainty(arcseconds / 60)}\n"
+            f"{time} {_uncertainty(time_error)} 25 {angles} {_uncertainty(arcseconds / 60)}"
+            f"{_brightness(*seen.row.magnitude) if seen.row.magnitude else ''}\n"
         )
 
 
@@ -69,6 +70,11 @@ def _five_places(number: int) -> str:
     if _NO_NUMBER < number <= _LARGEST_NUMBER:
         return f"{ALPHA_5[number // 10_000 - 10]}{number % 10_000:04}"
     return f"{min(number, _NO_NUMBER):05}"
+
+
+def _brightness(magnitude: float, error: float) -> str:
+    """Return columns 65 to 73, in tenths of a magnitude. The code for how the object behaves stays blank."""
+    return f"  {max(min(round(10 * magnitude), 999), -999):+04} {min(math.ceil(10 * error), 99):02}"
 
 
 def _uncertainty(value: float) -> str:

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from ..detections import Kind
 from ..errors import SkySieveError
 from ..io.headers.participants import Participants
-from ..record import Place, Record, Row
+from ..orbits.sightings import Place
+from ..record import Record, Row
 from .format import Format
 
 
@@ -33,7 +34,7 @@ class ObservationFormat(Format):
     def observations(self, record: Record) -> list[Observation]:
         timing = record.timing
         reasons = [timing.remark] * (timing.middle is None or timing.doubtful) + [record.no_wcs] * bool(
-            record.no_wcs
+            record.no_wcs and record.observed
         )
         if reasons:
             raise SkySieveError(
@@ -60,6 +61,8 @@ class ObservationFormat(Format):
         # A header names what the telescope was aimed at. That may be a galaxy, or any of several rows.
         is_target = alone and (header.number or header.designator or row.found.kind == Kind.POINT)
         target = given if self._names_object or not is_target else header
+        if not self._names_object and row.identity and (named := row.identity.satellite):
+            target = Participants(name=named.name, number=named.number, designator=named.designator)
         return replace(
             target,
             site=given.site or header.site,

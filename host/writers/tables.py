@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from abc import abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import dropwhile
@@ -10,10 +11,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..io.headers.instants import utc_text
+from ..orbits.naming import Identity
 from ..record import Record
 from .format import Format
 
 Value = str | int | float | bool | None
+_PLAIN_NUMBER = re.compile(r"[-+][0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?")
 
 
 class Column(NamedTuple):
@@ -33,6 +36,13 @@ def _degrees(*names: str) -> Iterator[Column]:
     return (Column(name, "float64", ".8f", "deg") for name in names)
 
 
+NAME_COLUMNS = (
+    Column("norad_id", "int64"),
+    Column("object_name", "string"),
+    Column("in_track_s", "float64", ".3f", "s"),
+    Column("cross_track_deg", "float64", ".5f", "deg"),
+    Column("candidates", "string"),
+)
 COLUMNS = (
     Column("file", "string"),
     Column("frame", "int64"),
@@ -52,7 +62,21 @@ COLUMNS = (
     Column("wcs_source", "string"),
     *_pixels("along_error_px", "across_error_px"),
     Column("flags", "string"),
+    Column("mag", "float64", ".2f", "mag"),
+    Column("mag_error", "float64", ".2f", "mag"),
+    Column("error_arcsec", "float64", ".2f", "arcsec"),
+    Column("wcs_stars", "int64"),
+    Column("wcs_residual_arcsec", "float64", ".2f", "arcsec"),
+    *NAME_COLUMNS,
 )
+
+
+def name_values(identity: Identity | None) -> list[Value]:
+    """Return the values of NAME_COLUMNS."""
+    identity = identity or Identity()
+    named = [identity.satellite.number, identity.satellite.name] if identity.satellite else [None, None]
+    candidates = " ".join(str(each.number) for each in identity.candidates)
+    return [*named, identity.in_track, identity.cross_track, candidates or None]
 
 
 def _values(record: Record) -> Iterator[list[Value]]:
@@ -67,6 +91,9 @@ def _values(record: Record) -> Iterator[list[Value]]:
             *(*place, found.flux, found.snr, bool(found.cut), found.track, *ends[0], *ends[1]),
             *(record.timing.exposure, record.timing.source or None, record.wcs_source or None),
             *(found.along_error, found.across_error, " ".join(found.flags) or None),
+            *(*(row.magnitude or (None, None)), row.error),
+            *((record.wcs_check.stars, record.wcs_check.residual) if record.wcs_check else (None, None)),
+            *name_values(row.identity),
         ]
 
 
@@ -82,6 +109,20 @@ class Table(Format):
         if names := self._names_in(path):
             self.columns = [column for column in COLUMNS if column.name in names]
 
+    def lines(self, record: Record) -> str:
+        # New columns follow the old, so an earlier table's are the first ones.
+        return self.text(_values(record))
+
+    @abstractmethod
+    def text(self, rows: Iterable[Sequence[Value]]) -> str:
+        """Return the lines of these rows, whose values are in the order of the columns."""
+
+    def remarks(self, record: Record) -> list[str]:
+        is_lost = NAME_COLUMNS[0] not in self.columns and any(row.identity for row in record.rows)
+        return [
+            "the table began with no columns for names; `skysieve identify` adds them to a copy"
+        ] * is_lost
+
     @abstractmethod
     def read(self, path: Path) -> Iterator[dict[str, Any]]:
         """Yield each row of such a file by its columns' names. An empty cell is None or an empty string."""
@@ -92,11 +133,11 @@ class Table(Format):
 
 class Csv(Table):
     def heading(self) -> str:
-        return ",".join(column.name for column in self.columns) + "\n"
+        names = [column.name for column in self.columns]
+        return csv_lines([Column("", "string")] * len(names), [names])
 
-    def lines(self, record: Record) -> str:
-        # New columns follow the old, so an earlier table's are the first ones.
-        return csv_lines(self.columns, _values(record))
+    def text(self, rows: Iterable[Sequence[Value]]) -> str:
+        return csv_lines(self.columns, rows)
 
     def read(self, path: Path) -> Iterator[dict[str, Any]]:
         return csv.DictReader(_lines_after_comments(path))
@@ -127,8 +168,9 @@ class Ecsv(Csv):
 
     def heading(self) -> str:
         columns = (
-            f"- {{name: {name}, {f'unit: {unit}, ' if unit else ''}datatype: {datatype}}}"
-            for name, datatype, _, unit in COLUMNS
+            f"- {{name: {name if name.isidentifier() else json.dumps(name)}, "
+            f"{f'unit: {unit}, ' if unit else ''}datatype: {datatype}}}"
+            for name, datatype, _, unit in self.columns
         )
         lines = (
             "%ECSV 1.0",
@@ -142,20 +184,23 @@ class Ecsv(Csv):
 
 
 class JsonLines(Table):
-    def lines(self, record: Record) -> str:
-        return "".join(f"{json.dumps(row)}\n" for row in named_rows(record, self.columns))
+    def text(self, rows: Iterable[Sequence[Value]]) -> str:
+        return "".join(f"{json.dumps(_by_name(self.columns, values))}\n" for values in rows)
 
     def read(self, path: Path) -> Iterator[dict[str, Any]]:
         return map(json.loads, _lines_after_comments(path))
 
 
-def named_rows(record: Record, columns: Sequence[Column] = COLUMNS) -> Iterator[dict[str, Value]]:
+def named_rows(record: Record) -> Iterator[dict[str, Value]]:
     """Yield each row as a dict by column name, rounded as in CSV."""
-    for values in _values(record):
-        yield {
-            column.name: float(format(value, column.spec)) if column.spec and value is not None else value
-            for column, value in zip(columns, values, strict=False)
-        }
+    return (_by_name(COLUMNS, values) for values in _values(record))
+
+
+def _by_name(columns: Sequence[Column], values: Sequence[Value]) -> dict[str, Value]:
+    return {
+        column.name: float(format(value, column.spec)) if column.spec and value is not None else value
+        for column, value in zip(columns, values, strict=False)
+    }
 
 
 def _cell(column: Column, value: Value) -> str:
@@ -163,5 +208,7 @@ def _cell(column: Column, value: Value) -> str:
         return ""
     # A spreadsheet would take these for a formula, and ECSV the last for a comment.
     if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@", "#")):
-        return f"./{value}" if column.name.endswith("file") else f"'{value}"
+        if column.name.endswith("file"):
+            return f"./{value}"
+        return value if _PLAIN_NUMBER.fullmatch(value) else f"'{value}"
     return format(value, column.spec)

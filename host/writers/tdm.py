@@ -8,6 +8,7 @@ import numpy as np
 from ..astrometry.earth import annual_aberration
 from ..io.headers.instants import utc_text
 from ..io.headers.participants import Participants
+from ..orbits.naming import Identity
 from ..record import Record
 from .observations import Observation, ObservationFormat
 
@@ -48,7 +49,11 @@ class Tdm(ObservationFormat):
         return text
 
     def ending(self) -> str:
-        return "".join(map(_segment, self._tracks.values()))
+        unnamed_last = sorted(
+            self._tracks.values(),
+            key=lambda track: all(seen.row.identity and not seen.row.identity.satellite for _, seen in track),
+        )
+        return "".join(map(_segment, unnamed_last))
 
     def remarks(self, record: Record) -> list[str]:
         unnamed = any(_site(seen.participants) == _UNKNOWN for seen in self.observations(record))
@@ -69,6 +74,7 @@ def _segment(track: list[tuple[str, Observation]]) -> str:
             for card in first.participants.location
         ),
         *_error_comment(observations),
+        *_name_comment(observations[-1].row.identity),
         *([] if number is None else [f"TRACK_ID = {number}"]),
         "TIME_SYSTEM = UTC",
         f"START_TIME = {utc_text(observations[0].instant)}",
@@ -84,13 +90,27 @@ def _segment(track: list[tuple[str, Observation]]) -> str:
         "CORRECTIONS_APPLIED = NO",
         "META_STOP",
         "DATA_START",
-        *(
-            f"ANGLE_{axis} = {utc_text(seen.instant)} {angle:.8f}"
-            for seen in observations
-            for axis, angle in ((1, round(seen.place[0], 8) % 360), (2, seen.place[1]))
-        ),
+        *(line for seen in observations for line in _data(seen)),
         "DATA_STOP",
     )
+
+
+def _data(seen: Observation) -> list[str]:
+    time, magnitude = utc_text(seen.instant), seen.row.magnitude
+    angles = [
+        f"ANGLE_1 = {time} {round(seen.place[0], 8) % 360:.8f}",
+        f"ANGLE_2 = {time} {seen.place[1]:.8f}",
+    ]
+    return angles + ([f"MAG = {time} {magnitude[0]:.2f}"] if magnitude else [])
+
+
+def _name_comment(identity: Identity | None) -> list[str]:
+    if not identity:
+        return []
+    if identity.satellite:
+        return [f"COMMENT By the catalogue, this is {identity.satellite}"]
+    listed = " or ".join(map(str, identity.candidates))
+    return [f"COMMENT By the catalogue, this may be {listed}" if listed else "COMMENT Not in the catalogue"]
 
 
 def _identity(participants: Participants) -> int | str | None:
@@ -107,7 +127,7 @@ def _error_comment(observations: list[Observation]) -> list[str]:
     errors = [
         np.multiply([row.found.along_error, row.found.across_error], row.pixel_deg * 3600)
         for row in (seen.row for seen in observations)
-        if row.found.along_error and row.found.across_error
+        if row.found.along_error and row.found.across_error and row.pixel_deg
     ]
     text = "COMMENT Largest standard errors in arcseconds: {:.2f} along the track, {:.2f} across it"
     return [text.format(*np.max(errors, axis=0))] if errors else []

@@ -20,6 +20,8 @@ _COLUMNS = (
     Column("rows", ""),
     *(Column(f"{end}_{name}", "", spec) for end in ("start", "end") for name, spec in _END_COLUMNS),
     *(Column(name, "", ".6g") for name in _MOTION),
+    Column("norad_id", ""),
+    Column("object_name", ""),
 )
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from filelock import FileLock
 
 from ...host.errors import SkySieveError
+from ...host.files import cache_folder
 from ..rendering import TEMPLATES
-from ..tools import cache_folder
 from .stages import Step, replace_folder, say
 
 SUITE = "forky"

@@ -4,13 +4,8 @@ import re
 from dataclasses import dataclass
 
 from .cards import Card, Cards, first_card
+from .location import LOCATION_CARDS
 
-#: Observatories differ on the sign of a longitude, so these are passed on as they are written.
-_LOCATION_CARDS = (
-    *("OBSGEO-X", "OBSGEO-Y", "OBSGEO-Z", "OBSGEO-B", "OBSGEO-L", "OBSGEO-H"),
-    *("SITELAT", "SITELONG", "SITEELEV", "LATITUDE", "LONGITUD", "HEIGHT", "ELEVATIO"),
-    *("LAT-OBS", "LONG-OBS", "ALT-OBS", "ELEV-OBS", "OBS-LAT", "OBS-LONG", "OBS-ELEV"),
-)
 _NUMBER_CARDS = ("NORAD", "NORADID", "NORAD_ID", "NORAD-ID", "NORAD_CAT_ID", "SATNUM")
 _DESIGNATOR = r"(?:19|20)?(\d\d)[- ]?(\d{3})([A-Z]{1,3})"
 #: In a name, only this full form is a designator: the star HD 12345A has the short one's shape.
@@ -50,7 +45,7 @@ def read_participants(cards: Cards) -> Participants:
     return Participants(
         site=text("OBSERVAT", "SITENAME", "SITE", "SITEID", "TELESCOP"),
         station=station_number(text("COSPAR", "STATION", "SITEID") or ""),
-        location=tuple(filter(None, map(cards.get, _LOCATION_CARDS))),
+        location=tuple(filter(None, map(cards.get, LOCATION_CARDS))),
         name=name,
         number=None if number in _UNKNOWN_NUMBERS else number,
         designator=designator(text("INTLDES", "COSPARID") or (launch[0] if launch else "")),

@@ -1,0 +1,1 @@
+"""Orbit catalogues, and the naming of tracks by them."""

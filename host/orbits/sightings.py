@@ -1,0 +1,87 @@
+"""What was seen of one object, as timed directions: a track's rows, or a lone streak's two ends."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..astrometry.earth import earth_turn, to_vectors
+from ..imaging.geometry import Floats
+
+#: RA and Dec in ICRS, in degrees.
+Place = tuple[float, float]
+#: A track is judged by this many of its rows, evenly spread.
+_MOST_ROWS = 15
+#: The standard errors, in arcseconds and seconds, of a row that states none: those of a careful observer.
+_USUAL_ERROR, _USUAL_JITTER = 15.0, 0.1
+#: A row's time is good to these seconds against the others of its track, and its place to these arcseconds.
+_JITTER, _LEAST_ERROR = 0.02, 1.0
+#: A streak's end is timed to this share of the exposure, or to the second if the frame cuts it.
+_END_SHARE, _CUT_SHARE = 0.03, 0.3
+
+
+@dataclass(frozen=True)
+class Seen:
+    """One row: when and where it was, and its standard error in arcseconds, if that is known.
+
+    A streak also has its `ends`, and the `exposure` in seconds.
+    """
+
+    instant: float
+    place: Place
+    error: float | None = None
+    ends: tuple[Place, Place] | None = None
+    exposure: float | None = None
+    cut: bool = False
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """Unit vectors in ICRS at `instants`, with standard errors in `radians` and in `seconds`.
+
+    One that `is_visual` states no errors, and may have been made by eye.
+    """
+
+    instants: Floats
+    directions: Floats
+    radians: float
+    seconds: float
+    is_visual: bool = False
+
+
+def sightings_of(rows: Sequence[Seen]) -> list[Sighting]:
+    """Return the ways to read one object's rows: one for a track, several for a streak, none for a point."""
+    whole = sorted((row for row in rows if not row.cut), key=lambda row: row.instant)
+    if whole and whole[-1].instant > whole[0].instant:
+        picks = np.unique(np.linspace(0, len(whole) - 1, _MOST_ROWS).round().astype(int))
+        return [_track([whole[index] for index in picks])]
+    streak = next((row for row in [*whole, *rows] if row.ends and row.exposure), None)
+    return _streak(streak) if streak else []
+
+
+def _track(rows: list[Seen]) -> Sighting:
+    instants, directions = (
+        np.array([row.instant for row in rows]),
+        to_vectors(np.array([row.place for row in rows])),
+    )
+    errors = [row.error for row in rows if row.error is not None]
+    error, jitter = (float(np.median(errors)), _JITTER) if errors else (None, _USUAL_JITTER)
+    return Sighting(instants, directions, _radians(error), jitter, is_visual=not errors)
+
+
+def _streak(row: Seen) -> list[Sighting]:
+    """Return a streak read both ways, for a mount that follows the stars and for a fixed camera."""
+    assert row.ends and row.exposure
+    instants = row.instant + np.array([-0.5, 0.5]) * row.exposure * (0.5 if row.cut else 1)
+    # A frame's WCS is for mid-exposure, and a fixed camera pointed elsewhere at the start and at the end.
+    turns = np.array([earth_turn(row.instant, instant) for instant in instants])
+    ends, seconds = to_vectors(np.array(row.ends)), row.exposure * (_CUT_SHARE if row.cut else _END_SHARE)
+    return [
+        Sighting(instants, directions, 2 * _radians(row.error), seconds)
+        for order in (ends, ends[::-1])
+        for directions in (order, (turns @ order[..., None])[..., 0])
+    ]
+
+
+def _radians(arcseconds: float | None) -> float:
+    return float(np.radians(max(_USUAL_ERROR if arcseconds is None else arcseconds, _LEAST_ERROR) / 3600))

@@ -1,0 +1,124 @@
+"""Solves a frame or checks its WCS. No solver is trusted: each guess must match the catalogue."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..astrometry.wcs import NoWcs, Wcs
+from . import solve_field, tetra
+from .frame_stars import FrameStars
+from .matching import Field, Match, match_stars, refined, under
+from .star_catalogue import StarCatalogue, gaia
+
+LEAST_STARS = 5
+#: A WCS that is nearly right has its stars within this many pixels.
+_NEARLY = 4.0
+#: A file's WCS is replaced if half its stars miss by more than the first of these, in pixels, or a tenth by
+#: more than the second, and a solution of ours misses them by under half as much.
+_PERCENTILES, _MOST_MISSES = (50, 90), (1.0, 2.0)
+#: A WCS that matches nothing is wrong if its field has this many catalogue stars, and the frame as many
+#: whose errors are under so many pixels.
+_ENOUGH_STARS, _PLAIN_ERROR = 10, 0.2
+#: Narrow fields, which may have too few of Gaia's bright stars, end at this width in degrees.
+_NARROW = 2.5
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What may speed a solution: the frame's `width` in degrees, and a `place` near its RA and Dec.
+
+    `seeds` are WCSs that may be nearly right, and `catalogue` has more stars for them. If the width is
+    `certain`, a slow search of other widths is not made.
+    """
+
+    width: float | None = None
+    place: tuple[float, float] | None = None
+    seeds: Sequence[Wcs] = ()
+    catalogue: StarCatalogue | None = None
+    certain: bool = False
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A WCS that may be used. With no `match` it is unverified. `remark` says why, or what it replaces."""
+
+    wcs: Wcs
+    match: Match | None
+    remark: str = ""
+
+
+def solve(stars: FrameStars, hints: Hints) -> Match:
+    """Return the match of a WCS that is fitted to these stars. Raises NoWcs, with the cure, if none is."""
+    if match := _from_seeds(stars, hints) or next(filter(None, _searches(stars, hints)), None):
+        return match
+    if len(stars) < LEAST_STARS:
+        raise NoWcs(f"it shows under {LEAST_STARS} stars, which is too few to solve")
+    if not solve_field.is_installed():
+        fields = f"a field under {tetra.NARROWEST:.1f}°" if tetra.is_installed() else "this computer"
+        cure = f"{fields} needs solve-field: install astrometry.net and astrometry-data-tycho2"
+    elif hints.width and hints.width > _NARROW:
+        cure = "it may be cloudy, or show too few stars"
+    else:
+        cure = "give its width with --field; one under 0.8° may need deeper indexes for solve-field"
+    raise NoWcs(f"its stars match no field in the catalogue; {cure}")
+
+
+def check(wcs: Wcs, stars: FrameStars, hints: Hints) -> Verdict:
+    """Return a file's WCS, or a better one. Raises NoWcs if it is wrong and the frame will not solve."""
+    field = Field.of(wcs, stars.shape)
+    if not (np.isfinite(field.centre).all() and field.pixel > 0):
+        own = solve(stars, hints)
+        return Verdict(own.wcs, own, "its WCS is off the sky, and is replaced")
+    hints = replace(hints, seeds=[wcs, *hints.seeds], width=hints.width or field.width, certain=True)
+    direct = match_stars(wcs, stars, gaia(), _NEARLY)
+    is_right = direct.is_significant(blind=False) and np.median(direct.misses) < _MOST_MISSES[1]
+    if is_right and not _from_seeds(stars, hints):
+        return Verdict(wcs, direct)
+    try:
+        own = solve(stars, hints)
+    except NoWcs as reason:
+        listed = len(field.stars_in(gaia(), _ENOUGH_STARS)) * field.share
+        if listed < _ENOUGH_STARS:
+            return Verdict(wcs, None, "its field holds too few catalogue stars to check its WCS")
+        if np.count_nonzero(stars.errors < _PLAIN_ERROR) < _ENOUGH_STARS:
+            return Verdict(wcs, None, "it shows too few plain stars to check its WCS")
+        raise NoWcs(f"its WCS does not fit its stars, and {reason}") from reason
+    theirs = under(wcs, own)
+    misses, own_misses = (np.percentile(each.misses, _PERCENTILES) for each in (theirs, own))
+    if (misses <= np.maximum(_MOST_MISSES, 2 * own_misses)).all():
+        return Verdict(wcs, theirs)
+    off = theirs.residual
+    amount = f"{off / 3600:.1f}°" if off > 1800 else f"{math.ceil(off)}″"
+    return Verdict(own.wcs, own, f"its WCS is {amount} off, and is replaced")
+
+
+def _from_seeds(stars: FrameStars, hints: Hints) -> Match | None:
+    for seed in hints.seeds:
+        catalogues = [gaia(), *filter(None, [hints.catalogue])]
+        first = max((match_stars(seed, stars, each, _NEARLY) for each in catalogues), key=len)
+        if match := _best([refined(first.pairs, stars, each) for each in catalogues], blind=False):
+            return match
+    return None
+
+
+def _searches(stars: FrameStars, hints: Hints) -> Iterator[Match | None]:
+    """Yield the outcome of each guess, the likeliest and quickest first."""
+    if len(stars) < LEAST_STARS:
+        return
+    has_tetra = tetra.is_installed()
+    for width in dict.fromkeys([hints.width, None]):
+        for pairs in tetra.guesses(stars, width) if has_tetra else ():
+            yield _best([refined(pairs, stars, gaia())], blind=True)
+        if not solve_field.is_installed() or (hints.certain and not width):
+            continue
+        widths = (width, width) if width else (None, _NARROW if has_tetra else None)
+        # A header may be wrong about the place, and still right about the width.
+        for place in dict.fromkeys([hints.place, None]):
+            if guess := solve_field.guess(stars, widths, place):
+                yield _best([refined(guess[0], stars, each) for each in (gaia(), guess[1])], blind=True)
+
+
+def _best(matches: list[Match | None], *, blind: bool) -> Match | None:
+    return max((each for each in matches if each and each.is_significant(blind=blind)), key=len, default=None)

@@ -1,0 +1,35 @@
+"""Normal points: a few fitted positions that stand for the many rows of a video's track."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..imaging.geometry import Floats
+
+#: A path is fitted to this many rows at most. With half as many or more, the fit is a parabola.
+FITTED_ROWS = 24
+#: The seconds between a track's normal points are its age, but within these bounds.
+_INTERVALS = 1.0, 10.0
+
+
+def fitted_place(times: Floats, places: NDArray[Any]) -> NDArray[Any]:
+    """Return the place at time 0 of the path through these rows, which may be positions or vectors."""
+    degree = min(1 + (len(times) >= FITTED_ROWS // 2), len(times) - 1)
+    return np.asarray(np.polynomial.polynomial.polyfit(times, places, degree)[0])
+
+
+@dataclass
+class Schedule:
+    """Chooses which of one track's rows become normal points."""
+
+    _first: float | None = None
+    _last: float = -np.inf
+
+    def is_due(self, seconds: float, *, is_last: bool) -> bool:
+        """Return whether the row at this time is one. Ask once for each, in order."""
+        self._first = seconds if self._first is None else self._first
+        if is_due := is_last or seconds - self._last >= np.clip(self._last - self._first, *_INTERVALS):
+            self._last = seconds
+        return bool(is_due)
