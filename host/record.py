@@ -38,7 +38,8 @@ class Row:
 
     `ends` are the sky positions of a streak's ends, and `pixel_deg` is a pixel's size there, in degrees.
     `error` is the standard error of `place` in arcseconds, with that of the WCS. `magnitude` is one, with its
-    standard error. A row that was read from a table has a `label`, which tells the user which it is.
+    standard error. `star_trail` is the length of trailed stars, in arcseconds. A row that was read from a table
+    has a `label`, which tells the user which it is.
     """
 
     found: Detection
@@ -48,6 +49,7 @@ class Row:
     pixel_deg: float = 0
     error: float | None = None
     magnitude: tuple[float, float] | None = None
+    star_trail: float | None = None
     identity: Identity | None = None
     label: str = ""
 
@@ -138,7 +140,7 @@ class Record:
             return None
         start, end = row.ends
         ends = (start, end) if start and end else None
-        return Seen(row.instant, row.place, row.error, ends, self.timing.exposure, row.found.cut)
+        return Seen(row.instant, row.place, row.error, ends, self.timing.exposure, row.found.cut, row.star_trail)
 
     def said(self) -> list[str]:
         """Return the remarks on the frame and on its rows' names."""

@@ -28,6 +28,9 @@ _LONG = 100
 _ON_TRACK = 4.0
 #: A place on a track is lit by this share of the light that its piece promises, and this share must be.
 _LIT, _MOST_LIT = 0.4, 0.7
+#: A blend is of up to so many stars. In parts of which so many make a trail, its faintest is under this
+#: share of its brightest.
+_BLEND_STARS, _BLEND_PARTS, _BLEND_STEP = 3, 4, 0.65
 #: Among this many streaks or more, up to this share may match the stars by chance.
 _CROWD, _BY_CHANCE = 30, 0.08
 
@@ -66,7 +69,20 @@ def _match_family(pixels: NDArray[np.uint16], family: Family, streaks: Positions
         along = np.arange(0, expected[index], 2.0)
         track = Track(along * spans[index] / lengths[index], np.ones(len(along)))
         matched[index] = _is_piece(pixels, track, streaks[index], width)
+    for index in np.flatnonzero(parallel & ~possible & (lengths < _BLEND_STARS * expected + slack)):
+        matched[index] = _is_blend(pixels, streaks[index], expected[index], width)
     return np.asarray(matched)
+
+
+def _is_blend(pixels: NDArray[np.uint16], ends: Positions, trail_length: float, width: float) -> bool:
+    """Return whether a streak's light comes in steps, as that of stars whose trails overlap does."""
+    span = ends[1] - ends[0]
+    places = np.linspace(ends[0], ends[1], int(abs(span) / 2) + 3)[1:-1]
+    beside = places[:, None] + 3j * width * span / abs(span) * np.array([1, -1])
+    light = _sampled(pixels, places)[0] - np.median(_sampled(pixels, beside)[0])
+    parts = np.array_split(light, min(round(_BLEND_PARTS * abs(span) / trail_length), len(light)))
+    levels = [part.mean() for part in parts]
+    return bool(min(levels) < _BLEND_STEP * max(levels))
 
 
 def _star_motion(

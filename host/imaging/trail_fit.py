@@ -54,10 +54,15 @@ def fit_trails(image: NDArray[Any], ends: Positions, cut: Mask) -> Trails:
             break
     # A line that no longer passes through what the network found has gone over to something else.
     strayed = np.abs(((ends.mean(axis=1) - trails.ends.mean(axis=1)) / trails.directions).imag)
-    strayed = strayed > NETWORK_ERROR * 2 / 3 + unmeasured.lengths / 100
+    strayed = strayed > NETWORK_ERROR + unmeasured.lengths / 100
     # The network sees a short streak whole. If its middle moves, it has most likely run on into a star.
     moved, grown = np.abs(ends.mean(axis=1) - trails.ends.mean(axis=1)), trails.lengths - unmeasured.lengths
-    strayed |= (unmeasured.lengths < SHORT) & (moved > NETWORK_ERROR * 2 / 3) & (grown < _SEARCH_PIXELS[0])
+    slid = (unmeasured.lengths < SHORT) & (moved > NETWORK_ERROR * 2 / 3) & (grown < _SEARCH_PIXELS[0])
+    # It then keeps the network's ends, on the line that was fitted between them.
+    middles, directions = trails.ends.mean(axis=1, keepdims=True), trails.directions[:, None]
+    trails.ends[slid] = (middles + ((ends - middles) / directions).real * directions)[slid]
+    for name in ("cut", "along_error", "gap"):
+        getattr(trails, name)[slid] = getattr(unmeasured, name)[slid]
     for name, values in vars(trails).items():
         values[strayed] = getattr(unmeasured, name)[strayed]
     return trails

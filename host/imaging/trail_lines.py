@@ -13,6 +13,10 @@ from .trails import NETWORK_ERROR, Trails
 _LEAST_SIGNAL = 5
 #: The floor of a line's error, in pixels, however bright the trail.
 _LEAST_LINE_ERROR = 0.08
+#: A step is widened if its σ² is greater by this share, beyond what noise explains.
+_WIDENED = 0.15
+#: A ridge is even if this share of its steps are plainly lit.
+_EVEN_SHARE = 0.7
 
 
 def fit_lines(image: NDArray[Any], trails: Trails, some: Indices, steps: int, reach: int) -> None:
@@ -26,6 +30,7 @@ def fit_lines(image: NDArray[Any], trails: Trails, some: Indices, steps: int, re
         sideways = (moved[:, :1] + moved[:, 1:] * places).astype(np.float32)
         profiles = Profiles.fit(strips, strips.across - sideways[..., None], sigmas)
         height, usable = _typical_height(strips, profiles, inside)
+        usable &= ~_are_widened(profiles, usable, sigmas)
         # Light above the trail's own level is a star's, and must not add weight.
         shares = usable * np.minimum(1, 1.5 * height / np.maximum(smoothed(profiles.height), 1e-30))
         local = smoothed(profiles.height * shares).clip(0.2 * height, None)
@@ -50,13 +55,26 @@ def fit_lines(image: NDArray[Any], trails: Trails, some: Indices, steps: int, re
     errors = np.hypot(np.sqrt(covariance[:, (0, 1), (0, 1)]) * excess[:, None], _LEAST_LINE_ERROR)
     fitted = ends + 1j * directions[:, None] * (moved[:, :1] + moved[:, 1:] * halves / (halves + 1) * (-1, 1))
     # A line that has moved far, or is as wide as a blob, has been drawn to a star.
-    lit &= np.abs(fitted - ends).max(axis=1) < NETWORK_ERROR + halves[:, 0] / 50
-    lit &= (np.abs(moved[:, 0]) < NETWORK_ERROR / 2 + halves[:, 0] / 100) & (sigmas < 1 + halves[:, 0] / 8)
+    # No star lights nearly all of a line, so such a one may move further.
+    is_plain = smoothed(profiles.height) > np.maximum(0.6 * height, _LEAST_SIGNAL * profiles.error)
+    slack = NETWORK_ERROR / 2 * ((is_plain & inside).sum(axis=1) > _EVEN_SHARE * inside.sum(axis=1))
+    lit &= np.abs(fitted - ends).max(axis=1) < NETWORK_ERROR + halves[:, 0] / 50 + slack
+    lit &= np.abs(moved[:, 0]) < NETWORK_ERROR / 2 + halves[:, 0] / 100 + slack
+    lit &= sigmas < 1 + halves[:, 0] / 8
     trails.height[some] = np.where(lit, height[:, 0], 0)
     some = some[lit]
     trails.ends[some], trails.sigma[some] = fitted[lit], sigmas[lit]
     trails.across_error[some] = np.hypot(errors[:, 0], bend)[lit]
     trails.angle_error[some] = (errors[:, 1] / (halves[:, 0] + 1))[lit]
+
+
+def _are_widened(profiles: Profiles, usable: Mask, sigmas: Floats) -> Mask:
+    """Mark the steps at which a ridge is plainly wider than at its narrower ones, as a star touches it."""
+    heights = np.maximum(smoothed(profiles.height), profiles.error)
+    squares = smoothed(profiles.spread) / heights
+    ordered = np.sort(np.where(usable, squares, np.inf))
+    narrow = np.take_along_axis(ordered, usable.sum(axis=1, keepdims=True) // 3, 1)
+    return np.asarray(squares > narrow + sigmas[:, None] ** 2 * (_WIDENED + 3 * profiles.error / heights))
 
 
 def _typical_height(strips: Strips, profiles: Profiles, inside: Mask) -> tuple[Floats, Mask]:

@@ -1,11 +1,12 @@
 """What was seen of one object, as timed directions: a track's rows, or a lone streak's two ends."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..astrometry.earth import earth_turn, to_vectors
+from ..astrometry.earth import TURN_RATE, earth_turn, to_vectors
 from ..imaging.geometry import Floats
 
 #: RA and Dec in ICRS, in degrees.
@@ -18,13 +19,16 @@ _USUAL_ERROR, _USUAL_JITTER = 15.0, 0.1
 _JITTER, _LEAST_ERROR = 0.02, 1.0
 #: A streak's end is timed to this share of the exposure, or to the second if the frame cuts it.
 _END_SHARE, _CUT_SHARE = 0.03, 0.3
+#: The stars of a fixed camera seem to trail by no more than this many times the Earth's turn.
+_FIXED_TRAIL = 1.5
 
 
 @dataclass(frozen=True)
 class Seen:
     """One row: when and where it was, and its standard error in arcseconds, if that is known.
 
-    A streak also has its `ends`, and the `exposure` in seconds.
+    A streak also has its `ends`, and the `exposure` in seconds. Where the frame's stars are trails,
+    `star_trail` is their length in arcseconds.
     """
 
     instant: float
@@ -33,6 +37,7 @@ class Seen:
     ends: tuple[Place, Place] | None = None
     exposure: float | None = None
     cut: bool = False
+    star_trail: float | None = None
 
 
 @dataclass(frozen=True)
@@ -56,7 +61,12 @@ def sightings_of(rows: Sequence[Seen]) -> list[Sighting]:
         picks = np.unique(np.linspace(0, len(whole) - 1, _MOST_ROWS).round().astype(int))
         return [_track([whole[index] for index in picks])]
     streak = next((row for row in [*whole, *rows] if row.ends and row.exposure), None)
-    return _streak(streak) if streak else []
+    return _streak(streak) if streak and not _is_chased(streak) else []
+
+
+def _is_chased(row: Seen) -> bool:
+    """Return whether the mount followed a satellite. A streak then shows no more than a relative motion."""
+    return (row.star_trail or 0) > _FIXED_TRAIL * math.degrees(TURN_RATE * (row.exposure or 0)) * 3600
 
 
 def _track(rows: list[Seen]) -> Sighting:

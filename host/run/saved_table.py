@@ -139,6 +139,7 @@ def _record(path: Path, line: int, cells: dict[str, Value], track: int | None, t
         ends,
         error=number("error_arcsec"),
         magnitude=None if magnitude is None else (magnitude, number("mag_error") or 1),
+        star_trail=number("star_trail_arcsec"),
         label=f"track {cells['track']}" if track else f"the streak on line {line}",
     )
     frame = Frame(

@@ -9,7 +9,7 @@ import numpy as np
 from ..astrometry.shared_wcs import SharedWcs
 from ..astrometry.wcs import NoWcs, Wcs
 from ..config import Config
-from ..detections import Detection, Kind
+from ..detections import Detection, Kind, TrackingMode
 from ..imaging.photometry import segments_of
 from ..io.headers.timing import Clock
 from ..orbits.sightings import Place
@@ -79,7 +79,9 @@ def _placed(rows: list[Row], wcs: Wcs, record: Record) -> list[Row]:
     positions = np.column_stack([centres, centres + 1, segments_of([row.found for row in rows])])
     all_angles = wcs.to_icrs(positions.ravel()).reshape(-1, 4, 2).tolist()
     wcs_errors = record.solution.errors(centres) if record.solution else np.zeros(len(rows))
-    placed = []
+    stars, placed = record.mode_estimate and record.mode_estimate.stars, []
+    is_trailed = record.detections.stars is TrackingMode.NON_SIDEREAL
+    trail_length = stars.trails.length if is_trailed and stars and stars.trails else 0
     for row, angles, wcs_error in zip(rows, all_angles, wcs_errors.tolist(), strict=True):
         found = row.found
         centre, beside, start, end = (None if math.isnan(ra + dec) else (ra, dec) for ra, dec in angles)
@@ -97,6 +99,7 @@ def _placed(rows: list[Row], wcs: Wcs, record: Record) -> list[Row]:
                 pixel_deg,
                 pixels * pixel_deg * 3600 or None,
                 _magnitude(found, record),
+                trail_length * pixel_deg * 3600 or None,
             )
         )
     return placed

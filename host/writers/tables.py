@@ -65,6 +65,7 @@ COLUMNS = (
     Column("mag", "float64", ".2f", "mag"),
     Column("mag_error", "float64", ".2f", "mag"),
     Column("error_arcsec", "float64", ".2f", "arcsec"),
+    Column("star_trail_arcsec", "float64", ".1f", "arcsec"),
     Column("wcs_stars", "int64"),
     Column("wcs_residual_arcsec", "float64", ".2f", "arcsec"),
     *NAME_COLUMNS,
@@ -91,7 +92,7 @@ def _values(record: Record) -> Iterator[list[Value]]:
             *(*place, found.flux, found.snr, bool(found.cut), found.track, *ends[0], *ends[1]),
             *(record.timing.exposure, record.timing.source or None, record.wcs_source or None),
             *(found.along_error, found.across_error, " ".join(found.flags) or None),
-            *(*(row.magnitude or (None, None)), row.error),
+            *(*(row.magnitude or (None, None)), row.error, row.star_trail),
             *((record.wcs_check.stars, record.wcs_check.residual) if record.wcs_check else (None, None)),
             *name_values(row.identity),
         ]
