@@ -37,9 +37,9 @@ class Row:
     """A detection with its time and sky position.
 
     `ends` are the sky positions of a streak's ends, and `pixel_deg` is a pixel's size there, in degrees.
-    `error` is the standard error of `place` in arcseconds, with that of the WCS. `magnitude` is one, with its
-    standard error. `star_trail` is the length of trailed stars, in arcseconds. A row that was read from a table
-    has a `label`, which tells the user which it is.
+    `error` is the standard error of `place`, with that of the WCS, and `star_trail` the length of trailed
+    stars, both in arcseconds. `magnitude` comes with its standard error. A row that was read from a table has
+    a `label`, which tells the user which it is.
     """
 
     found: Detection
@@ -140,7 +140,9 @@ class Record:
             return None
         start, end = row.ends
         ends = (start, end) if start and end else None
-        return Seen(row.instant, row.place, row.error, ends, self.timing.exposure, row.found.cut, row.star_trail)
+        return Seen(
+            row.instant, row.place, row.error, ends, self.timing.exposure, row.found.cut, row.star_trail
+        )
 
     def said(self) -> list[str]:
         """Return the remarks on the frame and on its rows' names."""

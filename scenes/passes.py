@@ -10,11 +10,12 @@ import numpy as np
 from ..host.astrometry.earth import earth_turn
 from ..host.errors import SkySieveError, check_name
 from ..host.imaging.geometry import Floats, Positions, clip_segments, clip_to_frame, to_columns
-from ..host.io.headers.instants import J2000, Reading, to_instant
+from ..host.io.headers.instants import Reading, to_instant
 from ..host.io.headers.location import Location
 from ..host.orbits.observer import Observer, directions_to
 from ..host.solving.star_catalogue import gaia
 from .optics import draw_trails, gaussian_psf, peak_pixels
+from .orbits import as_tle, orbit, orbit_through, random_orbits, unit
 from .sequences import START, Exposure
 from .simulator import check_sides
 
@@ -22,7 +23,7 @@ from .simulator import check_sides
 #: exposure and between two.
 MOUNTS = {"fixed": (14, 900, 0.8, 2.0), "sidereal": (14, 900, 0.8, 2.0), "tracking": (5, 2000, 1.0, 3.0)}
 SITE = Location(52.8, 6.4, 10)
-#: The first satellite's catalogue number. Space-Track keeps those from 80,000 for objects with no identity.
+#: The target's catalogue number, and how many objects the catalogue has.
 FIRST_NUMBER, _DECOYS = 80001, 300
 _MOST_FRAMES = 10_000
 #: The sky and its noise in counts, the magnitude that gives one count in an exposure, and a satellite's.
@@ -30,7 +31,6 @@ _SKY, _NOISE, _ZERO_POINT, MAGNITUDE = 500, 12, 16.2, 6.5
 _BARREL, _PSF = 0.01, gaussian_psf(1.0)
 #: The elements are this many days old, and put each satellite this many seconds behind its true place.
 _AGE, LAG = 0.5, 0.4
-_EARTH_RADIUS, _EARTH_GM, _SGP4_EPOCH = 6378.135, 398600.8, 2433281.5
 
 
 @dataclass(frozen=True)
@@ -60,14 +60,12 @@ def simulate_pass(
     rng, (field, altitude, exposure, interval) = np.random.default_rng(seed), MOUNTS[mount]
     middle = to_instant(Reading.of(START), "UTC") + interval * (frames - 1) / 2
     observer = Observer.at(SITE, np.array([middle]))
-    sight = _unit(_unit(observer.places[0]) + rng.normal(0, 0.3, 3))
-    orbits = [_orbit_through(observer, sight, altitude, rng, FIRST_NUMBER)]
+    sight = unit(unit(observer.places[0]) + rng.normal(0, 0.3, 3))
+    orbits = [orbit_through(observer, sight, altitude, rng, FIRST_NUMBER)]
     if mount != "tracking":
-        aside = _unit(sight + _unit(np.cross(sight, rng.normal(size=3))) * math.radians(field) / 6)
-        orbits.append(_orbit_through(observer, aside, 1.4 * altitude, rng, 0))
-    camera = _Camera(
-        mount, orbits[0], middle, _unit(rng.normal(size=3)), math.radians(field), (height, width)
-    )
+        aside = unit(sight + unit(np.cross(sight, rng.normal(size=3))) * math.radians(field) / 6)
+        orbits.append(orbit_through(observer, aside, 1.4 * altitude, rng, 0))
+    camera = _Camera(mount, orbits[0], middle, unit(rng.normal(size=3)), math.radians(field), (height, width))
     cards = {
         "EXPTIME": exposure,
         "SITELAT": SITE.latitude,
@@ -76,7 +74,7 @@ def simulate_pass(
     }
     times = interval * np.arange(frames)
     drawn = (camera.expose(middle + time - times[-1] / 2, exposure, time, orbits, rng) for time in times)
-    return Pass(drawn, cards, _catalogue(orbits[0], observer, rng), orbits)
+    return Pass(drawn, cards, _catalogue(orbits[0], observer.days[0], rng), orbits)
 
 
 @dataclass(frozen=True)
@@ -94,7 +92,7 @@ class _Camera:
         aim = directions_to(
             self.target, SITE, np.array([instant if self.mount == "tracking" else self.middle])
         )[0]
-        x = _unit(np.cross(self.roll, aim))
+        x = unit(np.cross(self.roll, aim))
         axes = np.array([x, np.cross(aim, x), aim])
         return axes @ earth_turn(self.middle, instant).T if self.mount == "fixed" else axes
 
@@ -114,7 +112,7 @@ class _Camera:
         light = np.zeros(self.shape, np.float32)
         trails = np.column_stack([self.place(stars.vectors, each) for each in ends])
         draw_trails(light, to_columns(trails), _flux(stars.magnitudes), _PSF, faintest=_NOISE / 20)
-        paths = np.array([directions_to(orbit, SITE, ends) for orbit in orbits])
+        paths = np.array([directions_to(each, SITE, ends) for each in orbits])
         trails = np.column_stack([self.place(paths[:, end], ends[end]) for end in (0, 1)])
         seen = np.flatnonzero((clip_to_frame(trails, self.shape) == trails).any(axis=1))
         fluxes, segments = np.full(len(seen), _flux(MAGNITUDE)), to_columns(trails[seen])
@@ -129,61 +127,10 @@ def _flux(magnitude: Any) -> Any:
     return 10 ** (0.4 * (_ZERO_POINT - magnitude))
 
 
-def _unit(vector: Floats) -> Floats:
-    return np.asarray(vector / np.linalg.norm(vector))
-
-
-def _orbit_through(
-    observer: Observer, sight: Floats, altitude: float, rng: np.random.Generator, number: int
-) -> Any:
-    """Return a circular orbit that crosses near this line of sight at the observer's instant, any way."""
-    site, radius = observer.places[0], _EARTH_RADIUS + altitude
-    up = _unit(site + sight * (math.sqrt(radius**2 - site @ site + (site @ sight) ** 2) - site @ sight))
-    normal = _unit(np.cross(up, rng.normal(size=3)))
-    node = _unit(np.cross([0, 0, 1], normal))
-    angles = (
-        math.acos(normal[2]),
-        math.atan2(node[1], node[0]),
-        math.atan2(np.cross(node, up) @ normal, node @ up),
-    )
-    return _satrec(number, observer.days[0], math.sqrt(_EARTH_GM / radius**3) * 60, *angles)
-
-
-def _satrec(number: int, day: float, motion: float, tilt: float, node: float, anomaly: float) -> Any:
-    """Return a nearly circular orbit. Its `motion` is in radians a minute, and its angles in radians."""
-    from sgp4.api import WGS72, Satrec
-
-    satrec, turn = Satrec(), 2 * math.pi
-    satrec.sgp4init(
-        WGS72,
-        "i",
-        number,
-        day + J2000 - _SGP4_EPOCH,
-        0,
-        0,
-        0,
-        1e-4,
-        0,
-        tilt,
-        anomaly % turn,
-        motion,
-        node % turn,
-    )
-    return satrec
-
-
-def _catalogue(true: Any, observer: Observer, rng: np.random.Generator) -> str:
+def _catalogue(true: Any, day: float, rng: np.random.Generator) -> str:
     """Return TLEs of the target, as earlier and slightly wrong elements give it, and of many others."""
-    from sgp4.exporter import export_tle
-
-    day, minutes = observer.days[0] - _AGE, _AGE * 1440
+    minutes = _AGE * 1440
+    node = true.nodeo - true.nodedot * minutes
     anomaly = true.mo - (true.mdot + true.argpdot) * (minutes + LAG / 60)
-    satrecs = [
-        _satrec(FIRST_NUMBER, day, true.no_kozai, true.inclo, true.nodeo - true.nodedot * minutes, anomaly)
-    ]
-    for number in range(FIRST_NUMBER + 1, FIRST_NUMBER + 1 + _DECOYS):
-        satrecs.append(_satrec(number, day, rng.uniform(0.05, 0.066), *rng.uniform(0, [2, 6.28, 6.28])))
-    for each in satrecs:
-        each.intldesg = f"25{(each.satnum - FIRST_NUMBER) + 501}A"
-    lines = ((f"MADE-UP {each.satnum - FIRST_NUMBER + 1}", *export_tle(each)) for each in satrecs)
-    return "".join(f"{line}\n" for entry in lines for line in entry)
+    target = orbit(FIRST_NUMBER, day - _AGE, true.no_kozai, true.inclo, node, anomaly)
+    return as_tle([target, *random_orbits(range(FIRST_NUMBER + 1, FIRST_NUMBER + _DECOYS), day - _AGE, rng)])

@@ -40,6 +40,11 @@ class Pose:
     def from_sky(self, places: Places) -> Places:
         return (places - self.shift) / self.rotation
 
+    def apart(self, other: "Pose", shape: tuple[int, ...]) -> float:
+        """Return about how many pixels a star moves, at most, between frames with these two poses."""
+        corners = np.array([0, complex(shape[1], shape[0])])
+        return float(np.abs(self.to_sky(corners) - other.to_sky(corners)).max())
+
 
 @dataclass(frozen=True)
 class Registration:

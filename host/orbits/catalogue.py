@@ -28,7 +28,7 @@ _ACROSS_SHARE, _ACROSS_DAYS = 3.5e-4, 30
 _FURTHEST = 0.1
 #: The whole catalogue is propagated only to multiples of these seconds.
 _GRID = 240
-_EARTH_RADIUS, _EARTH_GM = 6378.135, 398600.8
+EARTH_RADIUS, EARTH_GM = 6378.135, 398600.8
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Catalogue:
                 for each in satrecs
             ]
         ).T
-        self._periods, self._axes = 2 * np.pi / motions * 60, axes * _EARTH_RADIUS
+        self._periods, self._axes = 2 * np.pi / motions * 60, axes * EARTH_RADIUS
         self._drag = np.abs(decays) / motions * 1440**2 * 60  # seconds, for each day squared
         self._snapshot: _Snapshot | None = None
 
@@ -137,14 +137,14 @@ class Catalogue:
             periods / 3600 * (_FRESH_SECONDS + _DAILY_SECONDS * ages) * (1 + _ECCENTRIC * eccentricities)
         )
         seconds += _DRAG_SHARE * self._drag[used] * ages**2
-        seconds += _LOW_DAILY_SECONDS * ages * (perigees < _EARTH_RADIUS + _LOW_PERIGEE)
+        seconds += _LOW_DAILY_SECONDS * ages * (perigees < EARTH_RADIUS + _LOW_PERIGEE)
         return _Snapshot(
             day,
             usual_age,
             used,
             places[used],
             velocities[used],
-            top_speeds=1.01 * np.sqrt(_EARTH_GM * (1 + eccentricities) / perigees),
+            top_speeds=1.01 * np.sqrt(EARTH_GM * (1 + eccentricities) / perigees),
             seconds=seconds,
             kilometres=_ACROSS_SHARE * axes * (1 + ages / _ACROSS_DAYS),
             windows=np.minimum(GATE * np.hypot(seconds, CLOCK_ERROR), _FURTHEST * periods),

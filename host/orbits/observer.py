@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -43,16 +44,16 @@ class Observer:
         return np.asarray((self.to_teme @ directions[..., None])[..., 0])
 
 
-def directions_to(satrec: object, location: Location, instants: Floats) -> Floats:
+def directions_to(satrec: Any, location: Location, instants: Floats) -> Floats:
     """Return the geometric direction from a site to an object at each instant, as a unit vector in ICRS."""
     observer = Observer.at(location, instants)
     offsets = states(satrec, observer.days)[0] - observer.places
     return np.asarray((offsets[:, None] @ observer.to_teme)[:, 0] / np.linalg.norm(offsets, axis=1)[:, None])
 
 
-def states(satrec: object, days: Floats) -> tuple[Floats, Floats]:
+def states(satrec: Any, days: Floats) -> tuple[Floats, Floats]:
     """Return an object's positions and velocities, which are NaN where it has decayed."""
-    errors, places, velocities = satrec.sgp4_array(np.full(len(days), J2000), days)  # type: ignore[attr-defined]
+    errors, places, velocities = satrec.sgp4_array(np.full(len(days), J2000), days)
     places[errors != 0] = np.nan
     return places, velocities
 

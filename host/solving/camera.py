@@ -7,20 +7,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..astrometry.earth import earth_turn, to_places, to_vectors
-from ..astrometry.poses import VIDEO_INTERVAL
+from ..astrometry.poses import VIDEO_INTERVAL, Pose
 from ..astrometry.registration import MOST_STARS, StarFollower
 from ..astrometry.wcs import NoWcs, Wcs
 from ..imaging.blobs import Blobs, find_blobs
 from ..imaging.geometry import Floats, Mask, Positions
+from ..imaging.pixels import grey_to_counts
 from ..io.headers.timing import Timing
-from .frame_stars import MOST_BLOBS, measure_stars
+from .frame_stars import MOST_BLOBS, FrameStars, measure_stars
 from .magnitudes import ZeroPoint, zero_point
 from .matching import Match
 from .plate import Plate
 from .solver import Hints, Verdict, check, solve
+from .stack import Stack
 
 #: Video is solved anew after this many seconds.
 SOLVE_SECONDS = 2.0
+#: Between, its stars are followed after this many seconds, or once they have moved this many pixels.
+_STILL_SECONDS, _STILL_PIXELS = 0.25, 0.15
 #: After each failure it waits twice as many frames, up to these: with a solution before, and with none.
 _LONGEST_WAITS = 32, 512
 
@@ -55,7 +59,10 @@ class Solution:
 
 @dataclass(frozen=True)
 class Shot:
-    """What solving needs of a frame. `wcs` is its file's, and a frame that is `linked` follows the last."""
+    """What solving needs of a frame. `wcs` is its file's, and a frame that is `linked` follows the last.
+
+    `pose` is where linking has placed it among the stars, if it has.
+    """
 
     grey: NDArray[Any]
     pixels: NDArray[np.uint16]
@@ -63,6 +70,7 @@ class Shot:
     timing: Timing
     wcs: Wcs | None
     linked: bool
+    pose: Pose | None = None
 
 
 class CameraSolver:
@@ -77,7 +85,10 @@ class CameraSolver:
         self._follower: StarFollower | None = None
         #: The last solution, with its frame's timing and the follower's turn there.
         self._carried: tuple[Solution, Timing, Floats] | None = None
+        #: The pose, the seconds and the turn of the last frame that the follower saw.
+        self._followed: tuple[Pose | None, float, Floats | None] = None, 0, None
         self._failure, self._wait, self._frames_left = "", 0, 0
+        self._stack = Stack()
 
     def solution(self, shot: Shot, hints: Hints) -> Solution:
         """Return a frame's solution. Raises NoWcs if it has none."""
@@ -85,15 +96,21 @@ class CameraSolver:
         is_video = before is not None and 0 < (timing.seconds or 0) - before < VIDEO_INTERVAL
         if not shot.linked:
             self.end_sequence()
+        if is_video and shot.pose:
+            self._stack.add(shot.grey, shot.pose)
+        else:
+            self._stack.clear()
         self._frames_left = self._frames_left - 1 if is_video else 0
         is_waiting = self._frames_left > 0
         if is_waiting and not self._follower:
             raise NoWcs(self._failure)
+        if is_video and (same := self._unmoved(shot)):
+            return same
         blobs = find_blobs(shot.pixels, shot.hidden, MOST_BLOBS)
         turn = (
             self._follower.follow_stars(blobs.places[:MOST_STARS], timing.middle) if self._follower else None
         )
-        carried = self._carry(shot, turn)
+        carried, self._followed = self._carry(shot, turn), (shot.pose, timing.seconds or 0, turn)
         if carried and self._carried and is_video and (is_waiting or _is_fresh(self._carried[1], timing)):
             return carried
         if is_waiting:
@@ -108,12 +125,20 @@ class CameraSolver:
                 return carried
             raise
         self._wait = 0
+        self._stack.clear()
         if shot.linked:
             self._keep(solution, shot, blobs, turn)
         return solution
 
+    def _unmoved(self, shot: Shot) -> Solution | None:
+        """Return the solution of a frame that came just now, if the stars have not moved since."""
+        pose, seconds, turn = self._followed
+        if not (pose and shot.pose and (shot.timing.seconds or 0) - seconds < _STILL_SECONDS):
+            return None
+        return self._carry(shot, turn) if pose.apart(shot.pose, shot.grey.shape) < _STILL_PIXELS else None
+
     def _solve(self, shot: Shot, blobs: Blobs, hints: Hints, carried: Solution | None) -> Solution:
-        stars, instant = measure_stars(shot.pixels, blobs), shot.timing.middle
+        (grey, stars), instant = self._stars(shot, blobs), shot.timing.middle
         if last := self._match:
             seeds = [carried.wcs] if carried else []
             if instant is not None and self._matched_at is not None and isinstance(last.wcs, Plate):
@@ -133,8 +158,15 @@ class CameraSolver:
             f"{len(match)} stars matched, with a residual of {match.residual:.1f}″"
         )
         miss = float(np.median(match.misses))
-        return Solution(
-            match.wcs, Check(report, len(match), match.residual), miss, zero_point(match, shot.grey)
+        return Solution(match.wcs, Check(report, len(match), match.residual), miss, zero_point(match, grey))
+
+    def _stars(self, shot: Shot, blobs: Blobs) -> tuple[NDArray[Any], FrameStars]:
+        """Return the image to solve, which in video is a mean of frames, and its stars in this frame."""
+        if len(self._stack) < 2:
+            return shot.grey, measure_stars(shot.pixels, blobs)
+        pixels = grey_to_counts(grey := self._stack.mean())
+        return grey, self._stack.in_last_frame(
+            measure_stars(pixels, find_blobs(pixels, shot.hidden, MOST_BLOBS))
         )
 
     def _keep(self, solution: Solution, shot: Shot, blobs: Blobs, turn: Floats | None) -> None:
@@ -143,7 +175,10 @@ class CameraSolver:
             self._follower = StarFollower(lambda places: to_vectors(wcs.to_icrs(places)), (height, width))
             turn = self._follower.follow_stars(blobs.places[:MOST_STARS], shot.timing.middle)
         assert turn is not None
-        self._carried = solution, shot.timing, turn
+        self._carried, self._followed = (
+            (solution, shot.timing, turn),
+            (shot.pose, shot.timing.seconds or 0, turn),
+        )
 
     def _carry(self, shot: Shot, turn: Floats | None) -> Solution | None:
         """Return the last solution as it is for this frame, by the camera's turn since then."""

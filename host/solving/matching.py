@@ -13,12 +13,15 @@ from .frame_stars import FrameStars
 from .plate import PlateFit, fit_plate, frame_middle
 from .star_catalogue import StarCatalogue
 
-LEAST_MATCHES = 4
+#: So many stars are needed to fit a plate, and to confirm a WCS that was not fitted to them.
+LEAST_MATCHES, _LEAST_EVIDENCE = 4, 3
 #: The frame's nth brightest star may match the catalogue's brightest 3n + 15 in such an area.
 _DEPTH_FACTOR, _DEPTH_SLACK = 3, 15
 #: A star is matched within this many standard errors, if one would lie there by chance no more often.
-_GATE, _MOST_CHANCE = 4.0, 0.15
-_MOST_ROUNDS = 12
+_GATE, _MOST_CHANCE = 4.0, 0.05
+#: Unless its gate is under this many pixels, no other star may lie within so many gates.
+_NARROW_GATE, _CLEAR_GATES = 4.1, 2
+_MOST_ROUNDS = 16
 #: Significance is tried at these numbers of the brightest stars, and at these distances in pixels.
 _DEPTHS, _RADII = np.array([5, 7, 10, 15, 25, 40, 80, 160, 320, 1000]), 0.375 * 2.0 ** np.arange(5)
 #: A match is accepted if unrelated stars would give one as good in this share of frames at most.
@@ -98,6 +101,12 @@ class Match:
         return Pairs(self.seen, self.catalogue.vectors[self.known])
 
     @property
+    def completeness(self) -> float:
+        """Return the share of the frame's bright stars that are matched, down to most of the matched ones."""
+        most = 3 * (len(self) - 1) // 4
+        return (most + 1) / (int(self.seen[most]) + 1)
+
+    @property
     def extra_stars(self) -> StarCatalogue | None:
         """Return the catalogue, if it came from a solver's index and is not a part of Gaia's."""
         return None if self.catalogue.is_gaia else self.catalogue
@@ -124,8 +133,8 @@ class Match:
         across = math.hypot(height, width) / 3 / _RADII
         poses = 4 / (self.field.pixel * _RADII) ** 2 * 2 * np.pi * across * 5 * across * 2 if blind else 1
         used = max(self.freedom - 2 * blind, 0)
-        tails = betainc((counts - used).clip(1e-9), tried - counts + 1, chance)
-        return bool((tails * poses * counts.size).min() < _FALSE_MATCH)
+        tails = np.where(counts > used, betainc((counts - used).clip(1e-9), tried - counts + 1, chance), 1)
+        return len(self) >= _LEAST_EVIDENCE and bool((tails * poses * counts.size).min() < _FALSE_MATCH)
 
 
 def match_stars(
@@ -142,7 +151,10 @@ def match_stars(
     nearest = closeness.argmax(axis=1)
     misses = np.linalg.norm(vectors - nearby.vectors[nearest], axis=1) / pixels
     chances = depths * field.share * np.pi * gates**2 / (stars.shape[0] * stars.shape[1])
-    seen = np.flatnonzero((misses < gates) & (chances < _MOST_CHANCE))
+    # In a cluster, a wide gate holds some star wherever it lies.
+    rivals = np.count_nonzero(closeness > np.cos(_CLEAR_GATES * gates * pixels)[:, None], axis=1) - 1
+    is_clear = (rivals == 0) | (gates < _NARROW_GATE)
+    seen = np.flatnonzero((misses < gates) & (chances < _MOST_CHANCE) & is_clear)
     seen = np.sort(seen[np.unique(nearest[seen], return_index=True)[1]])
     return Match(wcs, stars, field, nearby, seen, nearest[seen], misses[seen], freedom)
 

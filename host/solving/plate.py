@@ -15,7 +15,7 @@ from ..astrometry.earth import to_places
 from ..imaging.geometry import Floats, Positions
 
 #: Each term is w^p times conj(w)^q, where w is the position from the middle, in half diagonals. Its prior σ,
-#: as a share of the half diagonal, is a floor plus a part that grows as the square of the field in radians.
+#: as a share of the half diagonal, is a floor plus a part that grows with the square of that in radians.
 _POWERS, _CONJUGATE_POWERS, _FLOORS, _GROWTHS = np.array(
     [
         (0, 0, 10, 0),  # pointing
@@ -34,8 +34,11 @@ _POWERS, _CONJUGATE_POWERS, _FLOORS, _GROWTHS = np.array(
         (2, 2, 1e-4, 2e-3),
     ]
 ).T
-#: The priors are widened by whichever of these factors the stars favour.
-_WIDENINGS = np.array([1, 5, 25])
+#: A telephoto lens has up to this much more radial distortion, from this half diagonal in radians up.
+_RADIAL, _LENS_DISTORTION, _LENS_FIELD = (_POWERS == 2) & (_CONJUGATE_POWERS == 1), 0.01, 0.08
+#: The priors are widened by whichever of these factors the stars favour. Each takes so many stars, as a
+#: loose model would bend to a few false ones.
+_WIDENINGS, _WIDENING_STARS = np.array([(1, 0), (5, 30), (25, 80)]).T
 #: In radians. A field of a smaller radius is rectilinear, and stars beyond the larger need a fish-eye.
 _MAY_BE_FISH_EYE, _MUST_BE_FISH_EYE = 0.2, 1.25
 
@@ -159,7 +162,8 @@ def _fit(
     flat = _projected(vectors, axes, fish_eye=fish_eye)
     pixel = radius / (math.hypot(*shape) / 2)
     design, wanted = terms / errors[:, None], flat / (errors * pixel)
-    priors = np.outer(_WIDENINGS, _FLOORS + _GROWTHS * radius**2).clip(max=10) * radius / pixel
+    shares = _FLOORS + _GROWTHS * radius**2 + _RADIAL * _LENS_DISTORTION * min(radius / _LENS_FIELD, 1)
+    priors = np.outer(_WIDENINGS[len(flat) >= _WIDENING_STARS], shares).clip(max=10) * radius / pixel
     # In units of its prior, each coefficient is held to zero with a weight of 1.
     normals = (design.conj().T @ design) * priors[:, :, None] * priors[:, None] + np.eye(terms.shape[1])
     inverses = np.linalg.inv(normals)

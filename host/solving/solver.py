@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
@@ -23,6 +24,8 @@ _PERCENTILES, _MOST_MISSES = (50, 90), (1.0, 2.0)
 _ENOUGH_STARS, _PLAIN_ERROR = 10, 0.2
 #: Narrow fields, which may have too few of Gaia's bright stars, end at this width in degrees.
 _NARROW = 2.5
+#: A field over this many degrees gets up to so many guesses, until one matches this share of its stars.
+_WIDE, _WIDE_GUESSES, _COMPLETE = 20, 4, 0.95
 
 
 @dataclass(frozen=True)
@@ -51,13 +54,13 @@ class Verdict:
 
 def solve(stars: FrameStars, hints: Hints) -> Match:
     """Return the match of a WCS that is fitted to these stars. Raises NoWcs, with the cure, if none is."""
-    if match := _from_seeds(stars, hints) or next(filter(None, _searches(stars, hints)), None):
+    if match := _from_seeds(stars, hints) or _searched(stars, hints):
         return match
     if len(stars) < LEAST_STARS:
         raise NoWcs(f"it shows under {LEAST_STARS} stars, which is too few to solve")
     if not solve_field.is_installed():
-        fields = f"a field under {tetra.NARROWEST:.1f}°" if tetra.is_installed() else "this computer"
-        cure = f"{fields} needs solve-field: install astrometry.net and astrometry-data-tycho2"
+        fields = f"a field under {_NARROW}°" if tetra.is_installed() else "this computer"
+        cure = f"{fields} may need solve-field: install astrometry.net and astrometry-data-tycho2"
     elif hints.width and hints.width > _NARROW:
         cure = "it may be cloudy, or show too few stars"
     else:
@@ -87,7 +90,9 @@ def check(wcs: Wcs, stars: FrameStars, hints: Hints) -> Verdict:
         raise NoWcs(f"its WCS does not fit its stars, and {reason}") from reason
     theirs = under(wcs, own)
     misses, own_misses = (np.percentile(each.misses, _PERCENTILES) for each in (theirs, own))
-    if (misses <= np.maximum(_MOST_MISSES, 2 * own_misses)).all():
+    # A plate fits a few stars closely, whatever their errors.
+    own_misses *= len(own) / max(len(own) - own.freedom, 0.5)
+    if (misses <= np.maximum(_MOST_MISSES, (2 * own_misses).clip(max=_NEARLY))).all():
         return Verdict(wcs, theirs)
     off = theirs.residual
     amount = f"{off / 3600:.1f}°" if off > 1800 else f"{math.ceil(off)}″"
@@ -103,14 +108,27 @@ def _from_seeds(stars: FrameStars, hints: Hints) -> Match | None:
     return None
 
 
+def _searched(stars: FrameStars, hints: Hints) -> Match | None:
+    """Return the first match, or through a wide lens the best of a few, as one may fit only a part of it."""
+    matches = []
+    for match in islice(filter(None, _searches(stars, hints)), _WIDE_GUESSES):
+        matches.append(match)
+        if match.field.width < _WIDE or match.completeness > _COMPLETE:
+            break
+    return max(matches, key=len, default=None)
+
+
 def _searches(stars: FrameStars, hints: Hints) -> Iterator[Match | None]:
     """Yield the outcome of each guess, the likeliest and quickest first."""
     if len(stars) < LEAST_STARS:
         return
-    has_tetra = tetra.is_installed()
+    has_tetra, has_matched = tetra.is_installed(), False
     for width in dict.fromkeys([hints.width, None]):
         for pairs in tetra.guesses(stars, width) if has_tetra else ():
-            yield _best([refined(pairs, stars, gaia())], blind=True)
+            has_matched |= bool(match := _best([refined(pairs, stars, gaia())], blind=True))
+            yield match
+        if has_matched:
+            return
         if not solve_field.is_installed() or (hints.certain and not width):
             continue
         widths = (width, width) if width else (None, _NARROW if has_tetra else None)

@@ -37,7 +37,6 @@ class _Index:
 _INDEXES = _Index(10, 90, 100, 50), _Index(4, 9, 12, 50), _Index(2, 3, 8, 30)
 #: An index also serves fields that are this many times narrower or wider.
 _STRETCH = 1.35
-NARROWEST = _INDEXES[-1].narrowest / _STRETCH
 #: With no hint, fields are tried in steps of this factor.
 _STEP = 1.5
 #: Each try takes so many of the brightest stars, makes patterns of so many, and allows this error in them.
@@ -55,6 +54,11 @@ def is_installed() -> bool:
     return find_spec("tetra3rs") is not None
 
 
+def database_for(width: float) -> Any:
+    """Return the solver's database for fields of this many degrees."""
+    return _database(next((index for index in _INDEXES if width * _STRETCH >= index.narrowest), _INDEXES[-1]))
+
+
 def guesses(stars: FrameStars, width: float | None) -> Iterator[Pairs]:
     """Yield each field that the stars may be. `width` is the frame's in degrees, at its middle's scale."""
     offsets = (stars.places - frame_middle(stars.shape)) / stars.shape[1]
@@ -62,7 +66,7 @@ def guesses(stars: FrameStars, width: float | None) -> Iterator[Pairs]:
     for index, attempt in product(_INDEXES, _TRIES):
         low, high = index.narrowest / _STRETCH, min(index.widest * _STRETCH, _WIDE_FIELDS[3])
         ladder = np.geomspace(low, high, 2 * math.ceil(math.log(high / low, _STEP)) + 1)[1::2]
-        for field in ladder if width is None else [width] * (low <= width <= high):
+        for field in ladder if width is None else [width] * bool(low <= width <= high):
             yield from _solve(index, everyone, offsets * math.radians(field), math.radians(field), *attempt)
     fields = _WIDE_FIELDS if width is None else _WIDE_FIELDS[np.abs(np.log(_WIDE_FIELDS / width)) < 0.15]
     for reach, field, fish_eye in product(_WIDE_REACHES, np.radians(fields), (False, True)):

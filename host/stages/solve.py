@@ -42,7 +42,8 @@ class Solve:
         if record.move is Move.NEW_SEQUENCE:
             solver.end_sequence()
         hints = Hints(self._width or field_width(header.cards, header.shape[1]), mount_place(header.cards))
-        shot = Shot(record.grey, record.pixels, record.hidden, record.timing, record.wcs, record.linked)
+        pose = record.registration.pose if record.registration else None
+        shot = Shot(record.grey, record.pixels, record.hidden, record.timing, record.wcs, record.linked, pose)
         try:
             record.solution, record.no_wcs = solver.solution(shot, hints), ""
         except NoWcs as reason:

@@ -18,7 +18,7 @@ from ..markdown import markdown_table
 from .interfaces import INTERFACES
 
 SIDES = (256, 512, 2048, 6144)
-USUAL_PARTS = (*INTERFACES, "video", "scenes", "training", "rtl", "stock-finn", "boards")
+USUAL_PARTS = (*INTERFACES, "video", "solving", "naming", "scenes", "training", "rtl", "stock-finn", "boards")
 PARTS = (*USUAL_PARTS, "build")
 
 Row = dict[str, Any]
@@ -52,6 +52,8 @@ def run_bench(
     search = (models, sides, frames, Path(scratch.name))
     measures = {name: call("searching", "searching", name, *search) for name in INTERFACES} | {
         "video": call("video", "video", Path(scratch.name)),
+        "solving": call("naming", "solving", Path(scratch.name)),
+        "naming": call("naming", "naming", Path(scratch.name)),
         "scenes": call("learning", "scenes", sides),
         "training": call("learning", "training", models, data),
         "rtl": call("fabric", "simulator", models),
