@@ -11,15 +11,28 @@ BUILD = $(BIN)/skysieve build --model "$$MODEL" --board "$$BOARD" \
 	$(if $(WIDTH),--width "$$WIDTH") $(if $(HEIGHT),--height "$$HEIGHT") $(if $(FLOW),--flow "$$FLOW")
 SETS = $(if $(DATA),--data "$$DATA") $(if $(BACKGROUNDS),--data "$$BACKGROUNDS")
 
-.PHONY: demo test test-full lint train sim bitstream report bench gpu-results
+.PHONY: demo solve-field test test-full lint train sim bitstream report bench gpu-results
 
 demo: .venv/has-base
 	$(BIN)/skysieve simulate --out build/demo --seed 4 --overwrite
 	$(BIN)/skysieve detect build/demo/0000.fits --out build/demo/detections.csv --preview build/demo --overwrite
 	@head -n 6 build/demo/detections.csv
-	@echo "The table is build/demo/detections.csv and the picture build/demo/0000-0.png"
+	$(BIN)/skysieve simulate --pass fixed --out build/demo/pass --overwrite
+	$(BIN)/skysieve detect build/demo/pass --link --catalog build/demo/pass/elements.tle \
+		--out build/demo/pass.iod --overwrite
+	@cat build/demo/pass.iod
+	@echo "The table is build/demo/detections.csv and the picture build/demo/0000-0.png."
+	@echo "The pass was solved and named from frames with no WCS, and its IOD lines are build/demo/pass.iod."
 
-test: lint
+# Astrometry.net solves the fields that are too narrow for tetra3rs.
+solve-field:
+	@if ! command -v solve-field >/dev/null; then \
+		root=$$([ "$$(id -u)" = 0 ] || echo sudo); set -x; $$root apt-get update -qq && \
+		$$root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+			astrometry.net astrometry-data-tycho2; \
+	fi
+
+test: lint solve-field
 	$(BIN)/pytest -n 2 --dist loadfile
 
 test-full: test

@@ -87,7 +87,9 @@ class Pipeline:
             ]
         self.stages.append(partial(locate, config=config, keep_pixels=keep_pixels))
         if catalogue:
-            self.stages.append(Identify(catalogue, config.site, lambda error: self.on_error(error)))
+            self.stages.append(
+                Identify(catalogue, config.site, self.link, lambda error: self.on_error(error))
+            )
 
     def describe(self) -> Description:
         return Description(self.models.description, self.models.classes, self._remarks)

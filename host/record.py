@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Mapping, Set
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,7 @@ from .orbits.naming import Identity
 from .orbits.sightings import Place, Seen
 from .solving.camera import Check, Solution
 from .tracking.likelihood import Likelihoods
-from .tracking.sequences import Move
+from .tracking.sequences import Camera, Move, camera_of
 from .tracking.sky_reference import Comparison
 from .tracking.summaries import End, Summary
 
@@ -117,6 +118,11 @@ class Record:
     @property
     def path(self) -> Path:
         return self.frame.path
+
+    @cached_property
+    def camera(self) -> Camera:
+        """Return the frame's camera. It must first be asked for before `drop_pixels`."""
+        return camera_of(self.path, self.frame.header, timed=self.timing.middle is not None)
 
     @property
     def name(self) -> str:

@@ -35,7 +35,7 @@ def orbit(
     eccentricity: float = 1e-4,
     perigee: float = 0,
 ) -> Any:
-    """Return a `Satrec` for this day of UTC from J2000. `motion` is in radians a minute, and angles in radians."""
+    """Return a `Satrec` for this day of UTC from J2000. Angles are in radians, and `motion` a minute's."""
     from sgp4.api import WGS72, Satrec
 
     satrec, angles = Satrec(), (perigee % _TURN, inclination, anomaly % _TURN)
@@ -79,7 +79,7 @@ def as_tle(orbits: Iterable[Any]) -> str:
 def random_tracks(
     orbits: list[Any], site: Location, start: float, seconds: float, rng: np.random.Generator
 ) -> Iterator[tuple[Any, Floats, Floats]]:
-    """Yield without end an orbit that is above the site within these seconds, five instants, and its places."""
+    """Yield without end an orbit that is up within these seconds, five instants, and its places then."""
     while True:
         seen, instants = (
             orbits[rng.integers(len(orbits))],

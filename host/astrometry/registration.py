@@ -78,7 +78,8 @@ class StarFollower:
             return _STILL
         with_earth = None if instant is None or self._start is None else earth_turn(self._start, instant)
         if not (match := self._best_match(places, vectors, instant)):
-            if with_earth is None:
+            # Clouds hide stars. As many as before, and no match, mean that the camera has slewed.
+            if with_earth is None or len(vectors) >= max(len(self._key) / 2, 2 * LEAST_STARS):
                 return None
             # Over a very short time, the Earth's rotation is too small to matter, whatever the mount does.
             is_soon = self._apart(with_earth, _STILL, self._centre[None]) < _SAME_MOTION

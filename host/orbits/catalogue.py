@@ -10,6 +10,7 @@ from ..imaging.geometry import Floats, Indices
 from ..io.headers.instants import DAY, J2000
 from .element_files import read_elements
 from .elements import Elements
+from .observer import site_velocities
 
 #: Elements that are over this many days from a frame get a message, and over the second name nothing.
 STALE_DAYS, USELESS_DAYS = 10, 90
@@ -93,6 +94,15 @@ class Catalogue:
         chosen = close[self._in_plane(near, close, site, sight, spans[close], room[close])]
         elements = [self.elements[index] for index in near.used[chosen].tolist()]
         return Candidates(elements, near.seconds[chosen], near.kilometres[chosen], near.windows[chosen])
+
+    def motions_near(self, day: float, site: Floats, sight: Floats, radians: float) -> Floats:
+        """Return how each object within these radians of a line of sight crosses the sky, in radians a second."""
+        near = self._near(day)
+        offsets = near.places - site
+        ranges = np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
+        close = offsets @ sight > ranges * np.cos(radians)
+        velocities = near.velocities[close] - site_velocities(site)
+        return np.asarray((velocities - np.outer(velocities @ sight, sight)) / ranges[close, None])
 
     def _in_plane(
         self, near: "_Snapshot", some: Indices, site: Floats, sight: Floats, spans: Floats, room: Floats

@@ -85,13 +85,14 @@ def _json(text: str) -> _Entries:
 
 
 def _xml(text: str) -> _Entries:
-    parser, number = ElementTree.XMLPullParser[Any](), 0
+    parser: Any = ElementTree.XMLPullParser()
+    number = 0
     try:
         # A whole catalogue's tree would take ten times the file's size.
         for start in range(0, len(text), 1 << 16):
             parser.feed(text[start : start + (1 << 16)])
-            for *_, element in parser.read_events():
-                if isinstance(element, ElementTree.Element) and _tag(element) == "segment":
+            for _, element in parser.read_events():
+                if _tag(element) == "segment":
                     number += 1
                     yield _omm(f"entry {number}", {_tag(each): each.text for each in element.iter()})
                     element.clear()

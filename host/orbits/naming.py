@@ -1,4 +1,4 @@
-"""Names objects: the best orbit wins, unless another fits alike or another object has a better claim."""
+"""Names objects: the best orbit wins, unless it may be chance, or another orbit or object fits alike."""
 
 import math
 from collections import defaultdict
@@ -12,13 +12,16 @@ from ..astrometry.earth import to_vectors
 from ..io.headers.location import Location
 from .catalogue import STALE_DAYS, USELESS_DAYS, Catalogue
 from .elements import Satellite
-from .fitting import Fit, fits, residuals
+from .fitting import Fit, fits
 from .observer import Observer
+from .residuals import residuals
 from .sightings import Seen, sightings_of
 
 #: Two fits are alike unless one is this many times as likely.
 _CLEAR_LEAD = math.log(10)
 _MOST_LISTED = 10
+#: A fit names nothing if unrelated orbits would give one as good more often than this.
+_MOST_CHANCE = 0.005
 #: Two objects that were seen within these seconds of each other are not one if their residuals differ by
 #: this many of their standard errors, plus what these seconds between two cameras' clocks explain.
 SAME_PASS, _SAME_PLACE, _CLOCKS_APART = 120, 6, 0.3
@@ -43,23 +46,23 @@ class Identity:
 
 @dataclass(frozen=True)
 class Verdict:
-    """What the catalogue says of one object. It is named only if it has one fit, which is not `disputed`."""
+    """What the catalogue says of one object. It is named only if it has one fit, which is not `doubtful`."""
 
     fits: list[Fit]
     location: Location
     start: float
     end: float
     remark: str = ""
-    disputed: bool = False
+    doubtful: bool = False
 
     def identities(self, rows: Sequence[Seen]) -> list[Identity]:
         """Return the identity of each of the object's rows, with that row's own residuals."""
-        if len(self.fits) != 1 or self.disputed:
+        if len(self.fits) != 1 or self.doubtful:
             listed = tuple(fit.elements.satellite for fit in self.fits[:_MOST_LISTED])
             return [Identity(candidates=listed, remark=self.remark)] * len(rows)
         (fit,), observer = self.fits, Observer.at(self.location, np.array([row.instant for row in rows]))
         sights = observer.sight_lines(to_vectors(np.array([row.place for row in rows])))
-        found = residuals([fit.elements], np.array([fit.in_track]), observer, sights)
+        found = residuals([fit.elements], np.array([[fit.in_track]]), observer, sights)
         named = Identity(fit.elements.satellite, element_error=fit.element_error, remark=self.remark)
         # The middle of what shows of a cut streak has no known time.
         return [
@@ -96,7 +99,9 @@ def _verdict(rows: Sequence[Seen], location: Location, catalogue: Catalogue) -> 
         remark = (
             f"an object is below the horizon of {location}; check the time zone, and the longitude's sign"
         )
-    return Verdict(alike, location, instants[0], instants[-1], remark)
+    return Verdict(
+        alike, location, instants[0], instants[-1], remark, bool(alike and alike[0].chance > _MOST_CHANCE)
+    )
 
 
 def _age_remark(days: float) -> str:
@@ -125,7 +130,7 @@ def _without_double_names(verdicts: list[Verdict | None]) -> list[Verdict | None
                 if _are_two(first[1], second[1]):
                     for (index, one), (_, other) in pairwise([first, second, first]):
                         if other.fits[0].likelihood > one.fits[0].likelihood - _CLEAR_LEAD:
-                            settled[index] = replace(one, disputed=True)
+                            settled[index] = replace(one, doubtful=True)
     return settled
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..astrometry.earth import TURN_RATE
 from ..imaging.geometry import Floats
 from ..io.headers.instants import DAY, J2000
 from ..io.headers.location import Location
@@ -31,7 +32,9 @@ class Observer:
     def at(cls, location: Location, instants: Floats) -> "Observer":
         from erfa import ufunc
 
-        days = np.add(*ufunc.taiutc(0 * instants + J2000, instants / DAY)[:2] - np.array([[J2000], [0]]))
+        # ERFA's own dates stretch a day that has a leap second, and those of elements do not.
+        date = ufunc.jd2cal(*ufunc.taiutc(J2000, instants / DAY)[:2])[:4]
+        days = (instants - ufunc.dat(*date)[0]) / DAY
         terrestrial = J2000, (instants + _TT_AHEAD_OF_TAI) / DAY
         # TEME has the true equator and the mean equinox.
         to_teme = ufunc.rz(ufunc.eqeq94(*terrestrial), ufunc.pnm80(*terrestrial))
@@ -42,6 +45,10 @@ class Observer:
     def sight_lines(self, directions: Floats) -> Floats:
         """Return a unit vector in TEME for the one in ICRS at each instant."""
         return np.asarray((self.to_teme @ directions[..., None])[..., 0])
+
+
+def site_velocities(places: Floats) -> Floats:
+    return np.asarray(np.cross([0, 0, TURN_RATE], places))
 
 
 def directions_to(satrec: Any, location: Location, instants: Floats) -> Floats:

@@ -16,9 +16,14 @@ _MOST_ROWS = 15
 #: The standard errors, in arcseconds and seconds, of a row that states none: those of a careful observer.
 _USUAL_ERROR, _USUAL_JITTER = 15.0, 0.1
 #: A row's time is good to these seconds against the others of its track, and its place to these arcseconds.
-_JITTER, _LEAST_ERROR = 0.02, 1.0
+_JITTER, _LEAST_ERROR = 0.03, 1.0
+#: Times that are whole seconds apart may have been rounded, which leaves the first of these. Whatever a
+#: track's own scatter says, its times are good to the second.
+_WHOLE_SECONDS, _MOST_JITTER = 0.3, 1.0
 #: A streak's end is timed to this share of the exposure, or to the second if the frame cuts it.
-_END_SHARE, _CUT_SHARE = 0.03, 0.3
+_END_SHARE, _CUT_SHARE = 0.02, 0.08
+#: In a longer exposure than these seconds, some orbit would fit a cut streak by chance.
+_LONGEST_CUT = 60
 #: The stars of a fixed camera seem to trail by no more than this many times the Earth's turn.
 _FIXED_TRAIL = 1.5
 
@@ -44,7 +49,8 @@ class Seen:
 class Sighting:
     """Unit vectors in ICRS at `instants`, with standard errors in `radians` and in `seconds`.
 
-    One that `is_visual` states no errors, and may have been made by eye.
+    One that `is_visual` states no errors, and may have been made by eye. One that `is_cut` is two
+    places on a streak, which were passed at any times in the exposure.
     """
 
     instants: Floats
@@ -52,6 +58,7 @@ class Sighting:
     radians: float
     seconds: float
     is_visual: bool = False
+    is_cut: bool = False
 
 
 def sightings_of(rows: Sequence[Seen]) -> list[Sighting]:
@@ -76,18 +83,41 @@ def _track(rows: list[Seen]) -> Sighting:
     )
     errors = [row.error for row in rows if row.error is not None]
     error, jitter = (float(np.median(errors)), _JITTER) if errors else (None, _USUAL_JITTER)
-    return Sighting(instants, directions, _radians(error), jitter, is_visual=not errors)
+    times = instants - instants[0]
+    if np.abs(times - np.rint(times)).max() < 1e-4:
+        jitter = _WHOLE_SECONDS
+    seconds, radians = _scatter(times, directions)
+    return Sighting(instants, directions, max(_radians(error), radians), max(jitter, seconds), not errors)
+
+
+def _scatter(times: Floats, directions: Floats) -> tuple[float, float]:
+    """Return how much a track's rows scatter about a smooth path: in seconds along it, and radians across."""
+    step, distinct = directions[-1] - directions[0], len(np.unique(times))
+    if distinct < 3 or not (arc := np.linalg.norm(step)):
+        return 0, 0
+    degree = min(distinct // 2, 3)
+    powers = np.polynomial.polynomial.polyvander(times / times[-1], degree)
+    misses = directions - powers @ np.linalg.lstsq(powers, directions, rcond=None)[0]
+    squares = np.array([misses @ step, misses @ np.cross(directions[len(times) // 2], step)]) ** 2 / arc**2
+    # One stray row must not excuse the rest.
+    along, across = np.sqrt(np.median(squares, axis=1) * 2 * len(times) / (len(times) - degree - 1))
+    return min(float(along / arc * times[-1]), _MOST_JITTER), float(across) * (distinct > 4)
 
 
 def _streak(row: Seen) -> list[Sighting]:
     """Return a streak read both ways, for a mount that follows the stars and for a fixed camera."""
     assert row.ends and row.exposure
-    instants = row.instant + np.array([-0.5, 0.5]) * row.exposure * (0.5 if row.cut else 1)
+    ends, radians = to_vectors(np.array(row.ends)), 2 * _radians(row.error)
+    if row.cut:
+        seconds = row.exposure * _CUT_SHARE
+        return [Sighting(np.full(2, row.instant), ends, radians, seconds, is_cut=True)] * (
+            row.exposure <= _LONGEST_CUT
+        )
+    instants, seconds = row.instant + np.array([-0.5, 0.5]) * row.exposure, row.exposure * _END_SHARE
     # A frame's WCS is for mid-exposure, and a fixed camera pointed elsewhere at the start and at the end.
     turns = np.array([earth_turn(row.instant, instant) for instant in instants])
-    ends, seconds = to_vectors(np.array(row.ends)), row.exposure * (_CUT_SHARE if row.cut else _END_SHARE)
     return [
-        Sighting(instants, directions, 2 * _radians(row.error), seconds)
+        Sighting(instants, directions, radians, seconds)
         for order in (ends, ends[::-1])
         for directions in (order, (turns @ order[..., None])[..., 0])
     ]

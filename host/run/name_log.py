@@ -33,8 +33,10 @@ class NameLog:
                 ahead = "" if each.in_track is None else f"{each.in_track:+.2f} s along its track and "
                 named.append(f"{label} is {each.satellite}: {ahead}{each.cross_track:+.4f}° across")
             elif each.candidates:
-                rival = ", which another object fits too" * (len(each.candidates) == 1)
-                alike.append(f"{label} may be {' or '.join(map(str, each.candidates))}{rival}")
+                doubt = ", but that may be chance, or another object fits it too" * (
+                    len(each.candidates) == 1
+                )
+                alike.append(f"{label} may be {' or '.join(map(str, each.candidates))}{doubt}")
             else:
                 unknown.append(f"unknown: {label} matches nothing in the catalogue")
         lines = []

@@ -10,10 +10,13 @@ from numpy.typing import NDArray
 from ..imaging.geometry import Floats, Mask, Positions, values_at
 from ..imaging.photometry import measure
 from .matching import Match
+from .plate import from_middle
 
-_LEAST_STARS, _MOST_STARS, _LEAST_SNR = 3, 60, 5
-#: An object takes the zero point of this many stars near it, which follows vignetting and thin cloud.
-_NEAR_STARS = 11
+_LEAST_STARS, _MOST_STARS, _LEAST_SNR = 3, 100, 5
+#: From this many stars up, the zero point slopes and curves over the frame, as haze and vignetting make it.
+_MANY_STARS, _ROUNDS = 20, 3
+#: One over the square of the magnitudes by which it is expected to.
+_FLATNESS = 4
 #: A star over this share of the way from the sky to the frame's highest value may be saturated.
 _LINEAR_SHARE = 0.8
 #: Stars that disagree by more magnitudes than this give no zero point.
@@ -25,15 +28,15 @@ _CLIPPED_PIXELS = 3
 
 @dataclass(frozen=True)
 class ZeroPoint:
-    """The magnitude that a flux of 1 has at each star's place, and how much those scatter."""
+    """The magnitude that a flux of 1 has, as `coefficients` of the place, and the stars' `scatter` about it."""
 
-    places: Positions
-    magnitudes: Floats
+    coefficients: Floats
     scatter: float
+    shape: tuple[int, ...]
 
     def magnitude(self, place: complex, flux: float, snr: float) -> tuple[float, float]:
         """Return the magnitude of an object with a positive flux and SNR, and its standard error."""
-        zero = float(np.median(self.magnitudes[np.argsort(np.abs(self.places - place))[:_NEAR_STARS]]))
+        zero = float(_terms(np.array([place]), self.shape)[0] @ self.coefficients)
         return zero - 2.5 * math.log10(flux), math.hypot(self.scatter, _MAGNITUDES_A_SHARE / snr)
 
 
@@ -48,9 +51,21 @@ def zero_point(match: Match, grey: NDArray[Any]) -> ZeroPoint | None:
     if np.count_nonzero(is_plain) < _LEAST_STARS:
         return None
     zeros = known[chosen][is_plain] + 2.5 * np.log10(light.flux[is_plain])
-    scatter = _MAD_SIGMAS * float(np.median(np.abs(zeros - np.median(zeros))))
-    places = segments[chosen][is_plain].mean(axis=1)
-    return ZeroPoint(places, zeros, scatter) if scatter < _MOST_SCATTER else None
+    terms, coefficients = _terms(segments[chosen][is_plain].mean(axis=1), grey.shape), np.zeros(4)
+    coefficients[0] = np.median(zeros)
+    for _ in range(_ROUNDS if len(zeros) >= _MANY_STARS else 0):
+        misses = np.abs(zeros - terms @ coefficients)
+        kept = misses <= 3 * _MAD_SIGMAS * np.median(misses)
+        # A mild pull towards flat keeps a corner with no stars from running away.
+        normal = terms[kept].T @ terms[kept] + np.diag([0, 1, 1, 1]) * _FLATNESS * np.mean(misses[kept] ** 2)
+        coefficients = np.linalg.lstsq(normal, terms[kept].T @ zeros[kept], rcond=None)[0]
+    scatter = _MAD_SIGMAS * float(np.median(np.abs(zeros - terms @ coefficients)))
+    return ZeroPoint(coefficients, scatter, grey.shape) if scatter < _MOST_SCATTER else None
+
+
+def _terms(places: Positions, shape: tuple[int, ...]) -> Floats:
+    scaled = from_middle(places, shape)
+    return np.column_stack([np.ones(len(places)), scaled.real, scaled.imag, np.abs(scaled) ** 2])
 
 
 def are_saturated(grey: NDArray[Any], segments: Positions) -> Mask:

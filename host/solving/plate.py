@@ -113,8 +113,13 @@ def frame_middle(shape: tuple[int, ...]) -> complex:
     return complex(shape[1] - 1, shape[0] - 1) / 2
 
 
+def from_middle(positions: Positions, shape: tuple[int, ...]) -> Positions:
+    """Return each position from the frame's middle, in half diagonals."""
+    return (positions - frame_middle(shape)) / (math.hypot(*shape) / 2)
+
+
 def _terms(positions: Positions, shape: tuple[int, ...]) -> Positions:
-    scaled = ((positions - frame_middle(shape)) / (math.hypot(*shape) / 2))[:, None]
+    scaled = from_middle(positions, shape)[:, None]
     return np.asarray(scaled ** _POWERS.astype(int) * scaled.conj() ** _CONJUGATE_POWERS.astype(int))
 
 

@@ -10,10 +10,10 @@ import numpy as np
 from ..astrometry.wcs import NoWcs, Wcs
 from . import solve_field, tetra
 from .frame_stars import FrameStars
-from .matching import Field, Match, match_stars, refined, under
+from .matching import Field, Match, Pairs, match_stars, refined, under
 from .star_catalogue import StarCatalogue, gaia
 
-LEAST_STARS = 5
+LEAST_STARS, _SETTLING_STARS = 5, 16
 #: A WCS that is nearly right has its stars within this many pixels.
 _NEARLY = 4.0
 #: A file's WCS is replaced if half its stars miss by more than the first of these, in pixels, or a tenth by
@@ -55,7 +55,7 @@ class Verdict:
 def solve(stars: FrameStars, hints: Hints) -> Match:
     """Return the match of a WCS that is fitted to these stars. Raises NoWcs, with the cure, if none is."""
     if match := _from_seeds(stars, hints) or _searched(stars, hints):
-        return match
+        return _settled(match)
     if len(stars) < LEAST_STARS:
         raise NoWcs(f"it shows under {LEAST_STARS} stars, which is too few to solve")
     if not solve_field.is_installed():
@@ -97,6 +97,14 @@ def check(wcs: Wcs, stars: FrameStars, hints: Hints) -> Verdict:
     off = theirs.residual
     amount = f"{off / 3600:.1f}°" if off > 1800 else f"{math.ceil(off)}″"
     return Verdict(own.wcs, own, f"its WCS is {amount} off, and is replaced")
+
+
+def _settled(match: Match) -> Match:
+    """Return the match as it grows from its brightest stars, so that it does not depend on the first guess."""
+    pairs = match.pairs
+    brightest = Pairs(pairs.seen[:_SETTLING_STARS], pairs.vectors[:_SETTLING_STARS])
+    again = refined(brightest, match.stars, match.extra_stars or gaia())
+    return again if again and len(again) >= _COMPLETE * len(match) else match
 
 
 def _from_seeds(stars: FrameStars, hints: Hints) -> Match | None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from ..record import Record
-from ..tracking.sequences import Camera, camera_of
+from ..tracking.sequences import Camera
 
 #: A live camera has stopped once it is silent for this many of its intervals, and this many seconds.
 MISSED_FRAMES, LEAST_WAIT = 5, 20
@@ -45,16 +45,16 @@ class CameraStage(ABC):
 
     def release(self, *, only_silent: bool = False) -> Iterator[Record]:
         """End every camera's sequence, or only those of stopped live cameras, and yield the frames."""
-        now = time.monotonic()
-        ended = [
-            camera
-            for camera, watched in self._cameras.items()
-            if not only_silent or now - watched.last_seen > max(MISSED_FRAMES * watched.interval, LEAST_WAIT)
-        ]
+        ended = [camera for camera in self._cameras if not only_silent or self.has_stopped(camera)]
         return _in_order([held for camera in ended for held in self._cameras.pop(camera).sequence.finish()])
 
+    def has_stopped(self, camera: Camera) -> bool:
+        if not (watched := self._cameras.get(camera)):
+            return True
+        return time.monotonic() - watched.last_seen > max(MISSED_FRAMES * watched.interval, LEAST_WAIT)
+
     def _add(self, record: Record) -> list[Record]:
-        camera = camera_of(record.path, record.frame.header, timed=record.timing.middle is not None)
+        camera = record.camera
         if camera not in self._cameras:
             self._cameras[camera] = _Watched(self._new_sequence(), record.read_at)
         watched = self._cameras[camera]

@@ -11,7 +11,7 @@ from ..orbits.catalogue import Catalogue
 from ..orbits.naming import SAME_PASS, judge
 from ..orbits.sightings import Seen
 from ..record import Record, Row
-from ..tracking.sequences import CERTAIN_GAP
+from ..tracking.sequences import CERTAIN_GAP, Camera
 from .cameras import CameraStage
 
 #: A frame with a track waits for this many later frames, and this many seconds of them, ...
@@ -24,15 +24,23 @@ _NO_SITE = "its header does not say where the camera is, so nothing is named; gi
 
 
 class Identify(CameraStage):
-    """The identify stage. With no `location`, each frame's header must give one."""
+    """The identify stage. With no `location`, each frame's header must give one.
 
-    def __init__(self, catalogue: Catalogue, location: Location | None, on_error: OnError) -> None:
+    Frames come late from the `link` stage, so only that can tell whether a camera has stopped.
+    """
+
+    def __init__(
+        self, catalogue: Catalogue, location: Location | None, link: CameraStage, on_error: OnError
+    ) -> None:
         super().__init__()
-        self.catalogue, self._location, self._on_error = catalogue, location, on_error
+        self._catalogue, self._location, self._link, self._on_error = catalogue, location, link, on_error
         self._has_complained = False
 
     def _new_sequence(self) -> "_Camera":
-        return _Camera(self.catalogue)
+        return _Camera(self._catalogue)
+
+    def has_stopped(self, camera: Camera) -> bool:
+        return self._link.has_stopped(camera)
 
     def __call__(self, records: Iterator[Record]) -> Iterator[Record]:
         return super().__call__(map(self._with_lone_names, records))
@@ -48,11 +56,11 @@ class Identify(CameraStage):
             return record
         if not self._location:
             record.remarks.append(f"the site is {record.location}, by the header")
-        if (header := record.participants).number in self.catalogue:
+        if (header := record.participants).number in self._catalogue:
             # The header says what the telescope was aimed at, and the catalogue whether that is what it saw.
             record.participants = Participants(header.site, header.station, header.location)
         lone = [(row, each) for row, each in seen if row.found.track is None]
-        verdicts = judge([([each], record.location) for _, each in lone], self.catalogue)
+        verdicts = judge([([each], record.location) for _, each in lone], self._catalogue)
         names = {
             id(row): verdict.identities([each])[0]
             for (row, each), verdict in zip(lone, verdicts, strict=True)

@@ -11,7 +11,7 @@ from ..record import Record
 from ..solving.camera import CameraSolver, Shot
 from ..solving.magnitudes import are_saturated
 from ..solving.solver import Hints
-from ..tracking.sequences import Camera, Move, camera_of
+from ..tracking.sequences import Camera, Move
 
 _MOST_CAMERAS = 128
 
@@ -55,8 +55,7 @@ class Solve:
             record.saturated = {(each.x, each.y) for each, is_so in zip(found, clipped, strict=True) if is_so}
 
     def _solver_of(self, record: Record) -> CameraSolver:
-        camera = camera_of(record.path, record.frame.header, timed=record.timing.middle is not None)
-        self._cameras[camera] = solver = self._cameras.pop(camera, None) or CameraSolver()
+        self._cameras[record.camera] = solver = self._cameras.pop(record.camera, None) or CameraSolver()
         if len(self._cameras) > _MOST_CAMERAS:
             self._cameras.popitem(last=False)
         return solver

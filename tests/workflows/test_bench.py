@@ -7,7 +7,7 @@ import pytest
 from skysieve import Detector
 from skysieve.cli.main import main
 from skysieve.host.io import read_frames
-from skysieve.workflows.bench import fabric
+from skysieve.workflows.bench import fabric, naming
 from skysieve.workflows.bench.frames import made_up_frames
 from skysieve.workflows.bench.host_work import instant_board
 from skysieve.workflows.bench.video import video
@@ -63,3 +63,10 @@ def test_stock_finn_gives_the_same_events_more_slowly(tmp_path):
     tiny_bundle().save(tmp_path / "tiny.sieve")
     ours, stock = fabric.stock_finn(str(tmp_path / "tiny.sieve"))
     assert stock["cycles_per_pixel"] > 4 * ours["cycles_per_pixel"]
+
+
+def test_naming_and_solving_are_timed_beside_their_peers(tmp_path, monkeypatch):
+    fresh, old = naming.naming(tmp_path, objects=300, tracks=10)
+    assert (fresh["right"], fresh["wrong"], old["wrong"]) == (10, 0, 0)
+    monkeypatch.setattr(naming, "_FRAMES", [("fixed", 400, 300)])
+    assert [row["solved"] for row in naming.solving(tmp_path, fields=1)][:3] == ["1 of 1"] * 3

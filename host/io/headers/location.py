@@ -39,8 +39,8 @@ class Location(NamedTuple):
 def given_location(given: str | Iterable[float]) -> Location:
     """Return the site in text such as 52.8,6.4,10 or 33:56S,18:31E,10m, or in two or three numbers."""
     text = given if isinstance(given, str) else ",".join(map(str, given))
-    parts = re.split(r"\s*[;,]\s*" if re.search("[;,]", text) else r"\s+", text.strip(" ()[]"))
-    cards = [Card("", part) for part in parts]
+    separator = next((mark for mark in ";," if mark in text), None)
+    cards = [Card("", part.strip()) for part in text.strip(" ()[]").split(separator)]
     with suppress(ValueError):
         if len(cards) in (2, 3):
             return _checked(*cards)
