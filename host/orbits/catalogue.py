@@ -96,7 +96,7 @@ class Catalogue:
         return Candidates(elements, near.seconds[chosen], near.kilometres[chosen], near.windows[chosen])
 
     def motions_near(self, day: float, site: Floats, sight: Floats, radians: float) -> Floats:
-        """Return how each object within these radians of a line of sight crosses the sky, in radians a second."""
+        """Return the motion, in radians a second, of each object within these radians of a sight line."""
         near = self._near(day)
         offsets = near.places - site
         ranges = np.sqrt(np.einsum("ij,ij->i", offsets, offsets))

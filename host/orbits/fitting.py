@@ -118,12 +118,10 @@ def _crowd(sighting: Sighting, sights: Floats, motions: Floats) -> int:
     """Return how many of these objects move about as the sighting does, and at least one."""
     step = sights[-1] - sights[0]
     if sighting.is_cut:  # only its line is known
-        sines = np.linalg.norm(np.cross(motions, step), axis=1) / np.linalg.norm(motions, axis=1)
-        return max(np.count_nonzero(sines < _CROWD_MOTION * np.linalg.norm(step)), 1)
-    own = step / (sighting.instants[-1] - sighting.instants[0])
-    return max(
-        np.count_nonzero(np.linalg.norm(motions - own, axis=1) < _CROWD_MOTION * np.linalg.norm(own)), 1
-    )
+        misses = np.linalg.norm(np.cross(motions, step), axis=1) / np.linalg.norm(motions, axis=1)
+    else:
+        misses = np.linalg.norm(motions * (sighting.instants[-1] - sighting.instants[0]) - step, axis=1)
+    return max(int(np.count_nonzero(misses < _CROWD_MOTION * np.linalg.norm(step))), 1)
 
 
 def _log_density(distances: Floats, areas: Floats) -> Floats:

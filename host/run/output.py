@@ -109,7 +109,8 @@ class Output:
         if self.is_empty and (text or self.format.may_be_empty):
             text, self.is_empty = self.format.heading() + text, False
         if not self.path:
-            sys.stdout.write(text)
+            encoding = sys.stdout.encoding or "utf-8"
+            sys.stdout.write(text.encode(encoding, "backslashreplace").decode(encoding))
             sys.stdout.flush()
             return
         with self._naming_errors():

@@ -28,7 +28,7 @@ _CLIPPED_PIXELS = 3
 
 @dataclass(frozen=True)
 class ZeroPoint:
-    """The magnitude that a flux of 1 has, as `coefficients` of the place, and the stars' `scatter` about it."""
+    """The magnitude of a flux of 1, as `coefficients` of the place, and the stars' `scatter` about it."""
 
     coefficients: Floats
     scatter: float

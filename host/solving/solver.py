@@ -100,7 +100,7 @@ def check(wcs: Wcs, stars: FrameStars, hints: Hints) -> Verdict:
 
 
 def _settled(match: Match) -> Match:
-    """Return the match as it grows from its brightest stars, so that it does not depend on the first guess."""
+    """Return the match as it grows from its brightest stars, which does not depend on the first guess."""
     pairs = match.pairs
     brightest = Pairs(pairs.seen[:_SETTLING_STARS], pairs.vectors[:_SETTLING_STARS])
     again = refined(brightest, match.stars, match.extra_stars or gaia())

@@ -10,6 +10,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 import tifffile
 from astropy.io import fits
@@ -17,7 +18,9 @@ from PIL import Image
 from skysieve.host.board.selftest import write_reference
 from skysieve.host.inference.cpu import CpuEngine
 from skysieve.host.inference.engine import Tile
+from skysieve.host.io.headers.instants import utc_text
 from skysieve.hw.flows.stages import Stages
+from skysieve.scenes.orbits import as_tle
 from skysieve.scenes.simulator import simulate
 from skysieve.sim.engine import cached_design
 from skysieve.sim.simulator import compile_simulator
@@ -26,7 +29,9 @@ from support import stand_in
 from support.board_python import board_environment
 from support.build_folders import CONFIGURATION, write_build
 from support.bundles import tiny_bundle, tiny_s3od
+from support.orbits import overhead, track_of
 from support.star_fields import Field
+from support.true_skies import sky, true_wcs
 
 REPOSITORY = Path(__file__).parents[3]
 FPGA0_CLK_CTRL, PL0_REF_CTRL = 0xF800_0170, 0xFF5E_00C0
@@ -236,3 +241,32 @@ def test_a_second_engine_does_not_reload_the_fabric(selftest, zynq):
         fcntl.flock(lock, fcntl.LOCK_EX)
         assert_fails(selftest(), "the FPGA is in use by another SkySieve engine")
     assert not (zynq.folder / "at_load.json").exists()
+
+
+_SOLVE = """
+import numpy as np
+from skysieve.host.imaging.blobs import find_blobs
+from skysieve.host.solving.frame_stars import measure_stars
+from skysieve.host.solving.solver import Hints, solve
+pixels = np.load("sky.npy")
+print(solve(measure_stars(pixels, find_blobs(pixels, None, 300)), Hints(12)).field.width)
+"""
+
+
+def test_the_boards_libraries_solve_a_frame_and_name_a_track(installed, tmp_path):
+    def run(program, *arguments):
+        done = subprocess.run(
+            [installed[0] / program, *arguments], cwd=tmp_path, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    np.save(tmp_path / "sky.npy", sky(true_wcs(width=12)))
+    assert float(run("python", "-c", _SOLVE)) == pytest.approx(12, rel=0.01)
+    lines = (f"1,{utc_text(row.instant)},{row.place[0]},{row.place[1]}\n" for row in track_of(overhead(7)))
+    (tmp_path / "t.csv").write_text("track,time_utc,ra_deg,dec_deg\n" + "".join(lines))
+    (tmp_path / "e.tle").write_text(as_tle([overhead(7)]))
+    assert (
+        run("skysieve", "identify", "t.csv", "--catalog=e.tle", "--location=52.8,6.4,10").count("MADE-UP 7")
+        == 5
+    )
