@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..imaging.blobs import Blobs
 from ..imaging.cutouts import cut_out
-from ..imaging.geometry import Floats, Positions, close_pairs
+from ..imaging.geometry import Floats, Mask, Positions, close_pairs
 from ..imaging.sky import estimate_sky
 from ..imaging.trail_fit import fit_trails
 
@@ -22,7 +22,10 @@ _NEIGHBOURS = 7
 _TRAIL_PIXELS, _TRAIL_SIGMAS = 10, 5
 #: The window that finds a point's centroid has a σ within these bounds, in pixels.
 _WINDOWS = 0.9, 12
-_ROUNDS = 6
+#: The map of blobs blurs each by this σ, in pixels.
+_MAP_BLUR, _ROUNDS = 2.0, 6
+#: A source is sharp if its 4 brightest pixels hold this share of its light.
+_SHARP_SHARE = 0.85
 #: No centroid is better than this many pixels, as the air and the pixel grid move it.
 _LEAST_ERROR = 0.15
 
@@ -32,15 +35,22 @@ class FrameStars:
     """A frame's stars, brightest first.
 
     `segments` has the two ends of each, which are the same for a point. `errors` are the rough standard
-    errors of their middles, in pixels.
+    errors of their middles, in pixels. Those that are `sharp` may be cosmic rays or clusters of hot pixels.
     """
 
     segments: Positions
     errors: Floats
     shape: tuple[int, ...]
+    sharp: Mask | None = None
 
     def __len__(self) -> int:
         return len(self.errors)
+
+    def without_sharp(self) -> "FrameStars | None":
+        """Return the other stars, if some of the brightest are sharp."""
+        if self.sharp is None or not self.sharp[:_MODEL_STARS].any():
+            return None
+        return FrameStars(self.segments[~self.sharp], self.errors[~self.sharp], self.shape)
 
     @cached_property
     def places(self) -> Positions:
@@ -57,7 +67,14 @@ def measure_stars(pixels: NDArray[np.uint16], blobs: Blobs) -> FrameStars:
     # The pieces of one star end up in one place.
     is_new = np.ones(len(errors), bool)
     is_new[close_pairs(segments.mean(axis=1), 3)[1]] = False
-    return FrameStars(segments[is_new], np.hypot(errors[is_new], _LEAST_ERROR), pixels.shape)
+    sharp = None if is_trailed else _are_sharp(pixels, segments[is_new, 0])
+    return FrameStars(segments[is_new], np.hypot(errors[is_new], _LEAST_ERROR), pixels.shape, sharp)
+
+
+def _are_sharp(pixels: NDArray[np.uint16], places: Positions) -> Mask:
+    ordered = np.sort(np.nan_to_num(cut_out(pixels, places, 3)).reshape(len(places), -1))
+    light = ordered[:, len(ordered.T) // 2 :] - ordered[:, [len(ordered.T) // 2]]
+    return np.asarray(light[:, -4:].sum(axis=1) > _SHARP_SHARE * light.sum(axis=1))
 
 
 def _trails(pixels: NDArray[np.uint16], blobs: Blobs, length: float) -> tuple[Positions, Floats]:
@@ -80,7 +97,10 @@ def _trails(pixels: NDArray[np.uint16], blobs: Blobs, length: float) -> tuple[Po
 
 def _points(pixels: NDArray[Any], blobs: Blobs, length: float) -> tuple[Positions, Floats]:
     """Return the centroids under a Gaussian window, as SExtractor's XWIN and YWIN, and their errors."""
-    window = float(np.clip(np.hypot(0.6 * np.median(blobs.sigmas[:_MODEL_STARS]), length / 4), *_WINDOWS))
+    sigma = float(np.median(blobs.sigmas[:_MODEL_STARS]))
+    # A window that is narrower than a defocused ring would slide onto its rim.
+    wide = 1.2 * np.sqrt(max(sigma**2 - _MAP_BLUR**2, 0))
+    window = float(np.clip(np.hypot(max(0.6 * sigma, wide), length / 4), *_WINDOWS))
     reach = int(3 * window) + 4
     steps = np.arange(-reach, reach + 1)
     cutouts, corners = cut_out(pixels, blobs.places, reach), np.rint(blobs.places)

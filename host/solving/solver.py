@@ -54,8 +54,9 @@ class Verdict:
 
 def solve(stars: FrameStars, hints: Hints) -> Match:
     """Return the match of a WCS that is fitted to these stars. Raises NoWcs, with the cure, if none is."""
-    if match := _from_seeds(stars, hints) or _searched(stars, hints):
-        return _settled(match)
+    for some in filter(None, [stars, stars.without_sharp()]):
+        if match := _from_seeds(some, hints) or _searched(some, hints):
+            return _settled(match)
     if len(stars) < LEAST_STARS:
         raise NoWcs(f"it shows under {LEAST_STARS} stars, which is too few to solve")
     if not solve_field.is_installed():

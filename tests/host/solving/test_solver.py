@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import ndimage
 from skysieve.host.astrometry.earth import to_vectors
 from skysieve.host.astrometry.wcs import NoWcs
 from skysieve.host.solving import solve_field, tetra
@@ -60,6 +61,22 @@ def test_a_trails_middle_is_its_star(trail):
     truth = true_wcs(width=6)
     match = solve(stars_of(sky(truth, stars=50, trail=trail, faintest=4000)), Hints())
     assert np.median(misses(match.wcs.to_icrs(grid()), truth, grid())) < 0.25
+
+
+def test_defocused_rings_are_solved():
+    truth, ring = true_wcs(width=5), np.abs(np.hypot(*np.mgrid[-9:10, -9:10]) - 6) < 2
+    blurred = ndimage.convolve(sky(truth, stars=50, faintest=8000).astype(float), ring / ring.sum())
+    match = solve(
+        stars_of((blurred + np.random.default_rng(0).normal(0, 10, SHAPE)).astype(np.uint16)), Hints()
+    )
+    assert np.median(misses(match.wcs.to_icrs(grid()), truth, grid())) < 0.25
+
+
+def test_hot_clusters_that_outshine_the_stars_do_not_stop_a_solution(no_solve_field):
+    pixels = sky(truth := true_wcs(width=5), stars=40)
+    for y, x in np.random.default_rng(0).integers(10, 350, (80, 2)):
+        pixels[y : y + 2, x : x + 2] = 20_000
+    assert misses(solve(stars_of(pixels), Hints()).wcs.to_icrs(grid()), truth, grid()).max() < 0.5
 
 
 def test_a_wrong_hint_only_costs_time():
