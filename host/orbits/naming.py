@@ -10,7 +10,7 @@ import numpy as np
 
 from ..astrometry.earth import to_vectors
 from ..io.headers.location import Location
-from .catalogue import STALE_DAYS, USELESS_DAYS, Catalogue
+from .catalogue import CLOCK_ERROR, GATE, STALE_DAYS, USELESS_DAYS, Catalogue
 from .elements import Satellite
 from .fitting import Fit, fits
 from .observer import Observer
@@ -65,9 +65,25 @@ class Verdict:
         found = residuals([fit.elements], np.array([[fit.in_track]]), observer, sights)
         named = Identity(fit.elements.satellite, element_error=fit.element_error, remark=self.remark)
         # The middle of what shows of a cut streak has no known time.
+        aheads = np.where([row.cut for row in rows], fit.in_track, found.ahead[0])
+        # A row far from all the rest is of something else.
+        along = np.abs(aheads - fit.in_track) / math.hypot(
+            fit.element_error, CLOCK_ERROR, fit.blur / fit.speed
+        )
+        across = np.abs(found.aside[0] * found.ranges[0] - fit.across) / math.hypot(
+            fit.across_error, fit.blur
+        )
         return [
             replace(named, in_track=None if row.cut else ahead, cross_track=math.degrees(aside))
-            for row, ahead, aside in zip(rows, found.ahead[0].tolist(), found.aside[0].tolist(), strict=True)
+            if belongs
+            else Identity(candidates=(fit.elements.satellite,), remark=self.remark)
+            for row, ahead, aside, belongs in zip(
+                rows,
+                aheads.tolist(),
+                found.aside[0].tolist(),
+                np.hypot(along, across) < 2 * GATE,
+                strict=True,
+            )
         ]
 
 

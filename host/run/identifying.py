@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -10,20 +11,23 @@ from ..astrometry.earth import to_places, to_vectors
 from ..astrometry.poses import VIDEO_INTERVAL
 from ..config import IdentifyJob
 from ..errors import SkySieveError
-from ..io.headers.instants import utc_text
 from ..io.headers.location import Location
+from ..io.headers.stamps import ARRIVAL
 from ..orbits.catalogue import Catalogue
 from ..orbits.naming import judge
 from ..record import Record
 from ..tracking.normal_points import FITTED_ROWS, Schedule, fitted_place
 from ..writers.format import Format
-from ..writers.observations import ObservationFormat
 from ..writers.suffixes import choose_format
 from ..writers.tables import NAME_COLUMNS, Table, name_values
 from .command import complain
 from .name_log import NameLog
 from .output import Output, claimed
 from .saved_table import SavedTable, read_table
+
+#: Rows of one track that are this many seconds apart are judged apart, as joined tables use a number twice.
+_LONGEST_GAP = 3600
+_ARRIVALS = "these times are when frames reached a computer; check its clock before you send them"
 
 
 def run_identify(job: IdentifyJob) -> int:
@@ -42,7 +46,7 @@ def run_identify(job: IdentifyJob) -> int:
             log.add(record)
             remarks |= dict.fromkeys(record.said())
         for place, (path, layout) in enumerate(zip(paths, layouts, strict=True)):
-            remarks |= dict.fromkeys(_write(table, Output(path, layout), job, only_unknown=bool(place)))
+            remarks |= dict.fromkeys(_write(table, Output(path, layout), only_unknown=bool(place)))
     if lacking := sum(row.instant is None or not row.place for each in table.records for row in each.rows):
         remarks[f"{lacking} of {len(table.records)} rows have no time or no sky position, and no name"] = None
     for line in [*remarks, *log.lines()]:
@@ -64,7 +68,12 @@ def _objects(records: list[Record]) -> list[list[Record]]:
     for index, record in enumerate(records):
         if record.seen(record.rows[0]):
             objects[record.rows[0].found.track or -index].append(record)
-    return list(objects.values())
+    parts: list[list[Record]] = []
+    for track in objects.values():
+        track.sort(key=_instant)
+        cuts = np.flatnonzero(np.diff(list(map(_instant, track))) > _LONGEST_GAP) + 1
+        parts += [track[start:stop] for start, stop in pairwise([0, *cuts, None])]
+    return parts
 
 
 def _name(objects: list[list[Record]], location: Location, catalogue: Catalogue) -> None:
@@ -81,7 +90,7 @@ def _name(objects: list[list[Record]], location: Location, catalogue: Catalogue)
 
 def _thin(records: list[Record]) -> None:
     """Give a video's track normal points, as linking does."""
-    whole = sorted((each for each in records if each.observed and not each.rows[0].found.cut), key=_instant)
+    whole = [each for each in records if each.observed and not each.rows[0].found.cut]
     times = np.array(list(map(_instant, whole)))
     if len(times) < 2 or not 0 < np.median(np.diff(times)) < VIDEO_INTERVAL:
         return
@@ -100,7 +109,7 @@ def _instant(record: Record) -> float:
     return record.rows[0].instant or 0
 
 
-def _write(table: SavedTable, output: Output, job: IdentifyJob, *, only_unknown: bool) -> list[str]:
+def _write(table: SavedTable, output: Output, *, only_unknown: bool) -> list[str]:
     """Write the table, and return what the user should know of how it was written."""
     layout, remarks, finished = output.format, [], False
     kept = [
@@ -110,23 +119,14 @@ def _write(table: SavedTable, output: Output, job: IdentifyJob, *, only_unknown:
     ]
     try:
         if isinstance(layout, Table):
-            layout.columns, time = (
-                [*table.columns, *NAME_COLUMNS],
-                [each.name for each in table.columns].index("time_utc"),
-            )
-            for record, values in kept:
-                if job.time_offset and record.timing.middle is not None:
-                    values[time] = utc_text(record.timing.middle)
-            output.add_text(
-                layout.text([*values, *name_values(each.rows[0].identity)] for each, values in kept)
-            )
+            layout.columns = [*table.columns, *NAME_COLUMNS]
+            rows = ([*values, *name_values(record.rows[0].identity)] for record, values in kept)
+            output.add_text(layout.text(rows))
         else:
-            assert isinstance(layout, ObservationFormat)
-            output.add_text("")
-            for record, _ in kept:
-                if record.seen(record.rows[0]):
-                    output.add(record)
-                    remarks += layout.remarks(record)
+            output.add_text("")  # so that an earlier file is replaced, even by nothing
+            for record in (record for record, _ in kept if record.seen(record.rows[0])):
+                output.add(record)
+                remarks += layout.remarks(record) + [_ARRIVALS] * record.timing.source.startswith(ARRIVAL)
         finished = True
     finally:
         output.close(finished=finished)

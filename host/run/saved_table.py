@@ -9,7 +9,7 @@ from ..detections import Detection, Flag, Kind
 from ..errors import SkySieveError
 from ..io import Frame
 from ..io.headers.header import Header
-from ..io.headers.instants import to_instant
+from ..io.headers.instants import to_instant, utc_text
 from ..io.headers.timing import Timing
 from ..io.text_tables import NumberedRow, column_name, find_table, read_number, read_text, read_utc
 from ..orbits.sightings import Place
@@ -84,6 +84,8 @@ def _parsed(path: Path, names: list[str], rows: list[NumberedRow], time_offset: 
             record = _record(path, line, cells, numbers.get(row["track"]), time_offset)
         except ValueError as error:
             raise SkySieveError(f"line {line}: {error}") from error
+        if time_offset and record.timing.middle is not None:
+            cells["time_utc"] = utc_text(record.timing.middle)
         table.values.append(list(cells.values()))
         table.records.append(record)
     return table

@@ -131,7 +131,7 @@ def _searches(stars: FrameStars, hints: Hints) -> Iterator[Match | None]:
     """Yield the outcome of each guess, the likeliest and quickest first."""
     if len(stars) < LEAST_STARS:
         return
-    has_tetra, has_matched = tetra.is_installed(), False
+    has_tetra, has_matched, failure = tetra.is_installed(), False, None
     for width in dict.fromkeys([hints.width, None]):
         for pairs in tetra.guesses(stars, width) if has_tetra else ():
             has_matched |= bool(match := _best([refined(pairs, stars, gaia())], blind=True))
@@ -143,8 +143,14 @@ def _searches(stars: FrameStars, hints: Hints) -> Iterator[Match | None]:
         widths = (width, width) if width else (None, _NARROW if has_tetra else None)
         # A header may be wrong about the place, and still right about the width.
         for place in dict.fromkeys([hints.place, None]):
-            if guess := solve_field.guess(stars, widths, place):
+            try:
+                guess = solve_field.guess(stars, widths, place)
+            except NoWcs as error:  # the other solver may yet succeed
+                guess, failure = None, error
+            if guess:
                 yield _best([refined(guess[0], stars, each) for each in (gaia(), guess[1])], blind=True)
+    if failure:
+        raise failure
 
 
 def _best(matches: list[Match | None], *, blind: bool) -> Match | None:

@@ -8,7 +8,7 @@ from ..errors import OnError, SkySieveError
 from ..io.headers.location import Location, header_location
 from ..io.headers.participants import Participants
 from ..orbits.catalogue import Catalogue
-from ..orbits.naming import SAME_PASS, judge
+from ..orbits.naming import SAME_PASS, Verdict, judge
 from ..orbits.sightings import Seen
 from ..record import Record, Row
 from ..tracking.sequences import CERTAIN_GAP, Camera
@@ -119,25 +119,22 @@ class _Camera:
             for track, rows in self._rows.items()
             if rows and (track in due or now - self._last_seen[track] < SAME_PASS)
         ]
-        verdicts = dict(
-            zip(
-                tracks, judge([(self._rows[each], location) for each in tracks], self._catalogue), strict=True
-            )
-        )
-        for track in due:
-            if not (verdict := verdicts.get(track)):
-                continue
-            places = [
-                (rows, index, seen)
-                for record in self._held
-                for rows in (record.rows, record.fitted)
-                for index, row in enumerate(rows)
-                if row.found.track == track and not row.identity and (seen := record.seen(row))
-            ]
-            for (rows, index, _), identity in zip(
-                places, verdict.identities([each[2] for each in places]), strict=True
-            ):
-                rows[index] = replace(rows[index], identity=identity)
+        verdicts = judge([(self._rows[track], location) for track in tracks], self._catalogue)
+        for track, verdict in zip(tracks, verdicts, strict=True):
+            if verdict and track in due:
+                self._apply(track, verdict)
+
+    def _apply(self, track: int, verdict: Verdict) -> None:
+        waiting = [
+            (rows, index, seen)
+            for record in self._held
+            for rows in (record.rows, record.fitted)
+            for index, row in enumerate(rows)
+            if row.found.track == track and not row.identity and (seen := record.seen(row))
+        ]
+        identities = verdict.identities([seen for _, _, seen in waiting])
+        for (rows, index, _), identity in zip(waiting, identities, strict=True):
+            rows[index] = replace(rows[index], identity=identity)
 
 
 def _unnamed(record: Record) -> list[tuple[Row, int]]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from ..astrometry.wcs import NO_WCS, NoWcs
 from ..config import Config
+from ..imaging.geometry import middle_pair
 from ..imaging.photometry import segments_of
 from ..io.headers.pointing import field_width, mount_place
 from ..record import Record
@@ -25,8 +26,10 @@ class Solve:
 
     def __call__(self, records: Iterator[Record]) -> Iterator[Record]:
         for record in records:
-            if self._checks or (not record.wcs and (record.linked or record.detections)):
-                self._solve(record)
+            if self._checks or record.linked or record.detections:
+                _drop_unusable_wcs(record)
+                if self._checks or not record.wcs:
+                    self._solve(record)
             elif not record.wcs:
                 record.no_wcs = ""  # it has nothing to place
             if record.ends_sequence:
@@ -59,3 +62,11 @@ class Solve:
         if len(self._cameras) > _MOST_CAMERAS:
             self._cameras.popitem(last=False)
         return solver
+
+
+def _drop_unusable_wcs(record: Record) -> None:
+    try:
+        if record.wcs:
+            record.wcs.to_icrs(middle_pair(record.grey.shape))
+    except NoWcs as reason:
+        record.wcs, record.no_wcs = None, str(reason)

@@ -21,11 +21,12 @@ from skysieve.host.pipeline import Pipeline
 from skysieve.host.stages import cameras
 from skysieve.scenes.orbits import as_tle
 from skysieve.scenes.passes import FIRST_NUMBER, LAG, MAGNITUDE, MOUNTS, SITE, simulate_pass
-from support.cameras import rows
+from support.cameras import TAN, rows
 from support.orbits import NOW, by_skyfield, overhead, shifted, track_of
 from support.true_skies import sky, true_wcs
 from support.videos import write_video
 
+GEO = 35786
 LOCATION = ["--location", ",".join(map(str, SITE))]
 NAMED = ["--link", "--catalog", "night/elements.tle"]
 
@@ -278,6 +279,21 @@ def test_identify_keeps_its_input_and_users_text_stays_text(capsys):
         "write to another" in table_of(capsys, *IDENTIFY, "--out", "tracks.csv", "--overwrite", status=1)[1]
     )
     assert Path("tracks.csv").read_text() == text
+
+
+def test_joined_tables_and_a_stray_row_spread_no_name(capsys):
+    one, other = overhead(11), overhead(12, GEO, seed=1)
+    Path("e.tle").write_text(as_tle([one, other]))
+    stray = track_of(other, start=NOW + 20, rows=1)
+    write_tracks({1: track_of(one, rows=9) + stray + track_of(other, start=NOW + 86400, step=30, rows=2)})
+    assert [row["norad_id"] for row in table_of(capsys, *IDENTIFY)[0]] == ["11"] * 9 + ["", "12", "12"]
+
+
+@pytest.mark.parametrize("broken", [{"CD1_1": "wide"}, {"CTYPE2": "DEC--XYZ"}])
+def test_a_frame_whose_wcs_is_unusable_is_solved(broken):
+    pixels = sky(true_wcs(), more=[([100 + 100j, 160 + 130j], 3)])
+    fits.writeto("frame.fits", pixels, fits.Header(TAN | broken))
+    assert list(skysieve.detect("frame.fits", solve="missing")["wcs_source"]) == ["solved"]
 
 
 def test_a_southern_site_is_not_taken_for_an_option(capsys):

@@ -123,6 +123,18 @@ def test_without_tetra3rs_solve_field_does_the_work_as_on_a_board(monkeypatch):
         solve(stars, Hints(width=12))
 
 
+def test_a_solve_field_with_no_index_is_named_and_does_not_stop_the_other_solver(tmp_path, monkeypatch):
+    (tmp_path / "empty.cfg").write_text("autoindex\n")
+    (program := tmp_path / "solver").write_text(
+        f'#!/bin/sh\nexec solve-field --config {tmp_path}/empty.cfg "$@"'
+    )
+    program.chmod(0o755)
+    monkeypatch.setattr(solve_field, "PROGRAM", str(program))
+    assert solve(stars_of(sky(true_wcs())), Hints(width=1))
+    with pytest.raises(NoWcs, match="has no index"):
+        solve(random_points(np.random.default_rng(0)), Hints(width=1))
+
+
 def test_a_blank_frame_says_why():
     blank = np.random.default_rng(0).normal(500, 10, SHAPE).astype(np.uint16)
     for pixels in (blank, np.zeros(SHAPE, np.uint16), blank[:8, :8]):
