@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..imaging.binning import bin_factor
-from ..imaging.geometry import Floats, Mask, Positions
+from ..imaging.geometry import Floats, Mask, Positions, turns_between
 from ..imaging.trail_fit import fit_trails
 from .star_drift import Track, shared_drift
 from .star_trails import LOST_LENGTH, Family, tangents
@@ -58,10 +58,12 @@ def _match_family(pixels: NDArray[np.uint16], family: Family, streaks: Positions
     middles, spans = streaks.mean(axis=1), streaks[:, 1] - streaks[:, 0]
     lengths = np.abs(spans)
     roughly = family.members.directions[0] if family.pole is None else tangents(middles, family.pole)
-    if (np.abs(_turns(spans / roughly)) > _FAR_OFF).all():
+    if (np.abs(turns_between(spans, roughly)) > _FAR_OFF).all():
         return np.zeros(len(streaks), bool)
     directions, scatter, expected = _star_motion(pixels, family, middles)
-    parallel = np.abs(_turns(spans / directions)) < np.hypot(_TURN + 2 * scatter, _TURN_PIXELS / lengths)
+    parallel = np.abs(turns_between(spans, directions)) < np.hypot(
+        _TURN + 2 * scatter, _TURN_PIXELS / lengths
+    )
     slack = (_STRETCH if family.pole is None else 3 * _STRETCH) * expected + _STRETCH_PIXELS
     possible = parallel & (lengths < expected + slack)
     matched = possible & ((lengths > expected - slack) | (expected > _LONG))
@@ -99,7 +101,7 @@ def _star_motion(
     lengths = np.abs(spans)
     if pole is None:
         usual = np.sqrt(((spans / lengths) ** 2).sum())
-        usual *= np.exp(1j * np.median(_turns(spans / usual)))
+        usual *= np.exp(1j * np.median(turns_between(spans, usual)))
         own, directions = np.full(len(spans), usual), np.full(len(places), usual)
         own_scales, scales = np.ones(len(spans)), np.ones(len(places))
     else:
@@ -111,7 +113,7 @@ def _star_motion(
     ratios = lengths / own_scales
     # If the frame cuts every trail, they may be of any length.
     length = float(np.median(ratios[whole])) if whole.sum() > len(whole) / 4 else np.inf
-    scatter = 1.5 * float(np.median(np.abs(_turns(spans / own))))
+    scatter = 1.5 * float(np.median(np.abs(turns_between(spans, own))))
     return directions, scatter, np.minimum(length * scales, math.hypot(*pixels.shape))
 
 
@@ -122,11 +124,6 @@ def _fitted_pole(places: Positions, spans: Positions) -> complex:
         0
     ]
     return complex(x, y)
-
-
-def _turns(ratios: Positions) -> Floats:
-    """Return the angle between each pair of lines, from the ratio of their directions."""
-    return np.asarray(np.angle(ratios**2) / 2)
 
 
 def _is_piece(pixels: NDArray[np.uint16], track: Track, ends: Positions, width: float) -> bool:

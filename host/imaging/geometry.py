@@ -48,6 +48,11 @@ def values_at(image: NDArray[Any], places: Positions) -> NDArray[Any]:
     return np.asarray(image[rows.clip(0, image.shape[0] - 1), columns.clip(0, image.shape[1] - 1)])
 
 
+def turns_between(spans: Positions, others: Positions | complex) -> Floats:
+    """Return the signed angle from other lines to these, whichever way each is drawn. It is 0 for points."""
+    return np.where(spans == 0, 0, np.angle((spans * np.conj(others)) ** 2) / 2)
+
+
 def frame_crossings(starts: Positions, steps: Positions, shape: tuple[int, ...]) -> Floats:
     """Return a row for each line: the numbers of `steps` from its start to where it enters and leaves."""
     moves = np.where(np.abs(to_columns(steps)) < 1e-9, 1e-9, to_columns(steps))

@@ -10,8 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ..imaging.geometry import Floats, Indices, Positions
-from .tracklets import turns_between
+from ..imaging.geometry import Floats, Indices, Positions, turns_between
 
 Columns = TypeVar("Columns", bound="_Columns")
 
@@ -167,7 +166,7 @@ def gap_evidence(gaps: Floats) -> Floats:
 
 def _direction_evidence(spans: Positions, motions: Positions) -> Floats:
     directed, spans, motions = np.broadcast_arrays(np.abs(spans) > _DIRECTED, spans, motions)
-    turns = turns_between(spans[directed], motions[directed])
+    turns = np.abs(turns_between(spans[directed], motions[directed]))
     evidence = np.zeros(directed.shape)
     evidence[directed] = np.where(turns < _MOST_TURN, np.log(np.pi / 4 / (turns + _TURN_ERROR)), -np.inf)
     return evidence

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..imaging.geometry import Floats, Indices, Positions, pairs_between
+from ..imaging.geometry import Floats, Indices, Positions, pairs_between, turns_between
 
 LEAST_MEMBERS = 3
 LEAST_EVIDENCE = 8.5
@@ -68,7 +68,7 @@ def _search(
 ) -> tuple[Indices, Floats]:
     first, last = _partners(places[0][chosen[0]], places[-1][chosen[-1]])
     first, last = chosen[0][first], chosen[-1][last]
-    turns = turns_between(frames[0].spans[first], frames[-1].spans[last])
+    turns = np.abs(turns_between(frames[0].spans[first], frames[-1].spans[last]))
     straight = turns < _MOST_TURN
     first, last, turns = first[straight], last[straight], turns[straight]
     members = np.full((len(first), len(frames)), -1)
@@ -84,7 +84,7 @@ def _search(
         line, member = pairs_between(expected, places[index][chosen[index]], gate + slips.max())
         member = chosen[index][member]
         miss = (places[index][member] - expected[line]) * np.exp(-1j * np.angle(spans[line]))
-        turns = turns_between(spans[line], frames[index].spans[member])
+        turns = np.abs(turns_between(spans[line], frames[index].spans[member]))
         along = np.hypot(miss.real, _POSITION_ERROR)
         across = np.hypot(miss.imag, _POSITION_ERROR)
         area = np.where(
@@ -113,11 +113,6 @@ def _partners(some: Positions, others: Positions) -> tuple[Indices, Indices]:
             break
         distance /= 1.25
     return pairs_between(some, others, distance)
-
-
-def turns_between(spans: Positions, others: Positions) -> Floats:
-    """Return the angle between streaks in radians, whichever way they are drawn. It is 0 for points."""
-    return np.where(spans == 0, 0, np.abs(np.angle((spans * others.conj()) ** 2)) / 2)
 
 
 def _turn_chance(spans: Positions, turns: Floats) -> Floats:
