@@ -14,7 +14,6 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from ..astrometry.earth import to_vectors
 from ..files import cache_folder, partial_path
@@ -121,6 +120,7 @@ def _database(index: _Index) -> Any:
 
 def _built(index: _Index) -> Any:
     from tetra3rs import SolverDatabase
+    from tqdm import tqdm
 
     title = f"building the star index for fields of {index.narrowest} to {index.widest}°, on first use"
     place = _INDEXES.index(index)

@@ -50,8 +50,8 @@ class Solve:
         try:
             record.solution, record.no_wcs = solver.solution(shot, hints), ""
         except NoWcs as reason:
-            before = "" if record.no_wcs in ("", NO_WCS) else f"{record.no_wcs}; and "
-            record.wcs, record.no_wcs = None, f"{before}{reason}"
+            lack = "it has no WCS" if record.no_wcs == NO_WCS else record.no_wcs
+            record.wcs, record.no_wcs = None, ", and ".join(filter(None, [lack, str(reason)]))
             return
         if record.solution.zero_point and (found := record.detections):
             clipped = are_saturated(record.grey, segments_of(found))
