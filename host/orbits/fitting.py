@@ -32,7 +32,7 @@ class Fit:
     `chance` is how many unrelated orbits of this catalogue are expected to fit as well. The object is
     `in_track` seconds ahead of its elements, whose standard error is `element_error`, and `across` kilometres
     to the side. `speed` is across the line of sight, in km/s. `blur` is the sighting's standard error at that
-    range, and `across_error` that of the elements, both in kilometres.
+    range, and `across_error` that of the elements, both in kilometres. `time_error` is the sighting's.
     """
 
     elements: Elements
@@ -44,6 +44,7 @@ class Fit:
     across_error: float
     speed: float
     blur: float
+    time_error: float
 
 
 def fits(sighting: Sighting, catalogue: Catalogue, location: Location) -> list[Fit]:
@@ -75,9 +76,10 @@ def fits(sighting: Sighting, catalogue: Catalogue, location: Location) -> list[F
     place_shares = (1 + offsets**2) * areas / _CROWD_RADIUS**2
     motion_shares = (share * np.hypot(1, stray) / _CROWD_MOTION) ** (1 if sighting.is_cut else 2)
     chances = crowd * place_shares * np.minimum(motion_shares, 1 / _CROWD_MOTION**2)
+    times = np.full(len(ranges), sighting.seconds)
     columns = likelihoods, chances, ahead, near.seconds, aside * ranges, near.kilometres, rates * ranges
     return [
-        Fit(near.elements[at], *(float(each[at]) for each in (*columns, sighting.radians * ranges)))
+        Fit(near.elements[at], *(float(each[at]) for each in (*columns, sighting.radians * ranges, times)))
         for at in passing
     ]
 

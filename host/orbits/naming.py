@@ -25,6 +25,8 @@ _MOST_CHANCE = 0.005
 #: Two objects that were seen within these seconds of each other are not one if their residuals differ by
 #: this many of their standard errors, plus what these seconds between two cameras' clocks explain.
 SAME_PASS, _SAME_PLACE, _CLOCKS_APART = 120, 6, 0.3
+#: Those that were seen in different frames may differ by these seconds, as stamps are often rounded.
+_STAMPS_APART = 1.1
 _BELOW_HORIZON = -math.sin(math.radians(3))
 
 
@@ -156,4 +158,7 @@ def _are_two(first: Verdict, second: Verdict) -> bool:
     # The residuals of one object change as the line of sight turns.
     turned = min(abs(first.start + first.end - second.start - second.end) / 2 / SAME_PASS, 1)
     blur = math.hypot(one.blur, other.blur)
-    return apart > _SAME_PLACE * blur + _CLOCKS_APART * one.speed + 2 * turned * one.across_error
+    seconds = _CLOCKS_APART
+    if second.start > first.end:
+        seconds = max(_STAMPS_APART, _SAME_PLACE * math.hypot(one.time_error, other.time_error))
+    return apart > _SAME_PLACE * blur + seconds * one.speed + 2 * turned * one.across_error

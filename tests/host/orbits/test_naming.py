@@ -118,6 +118,20 @@ def test_one_name_is_not_given_to_two_of_a_train():
     assert list(map(outcome, identities([near, later], satrec))) == [1, 1]
 
 
+def test_one_objects_streaks_in_several_frames_are_no_rivals_despite_rounded_stamps():
+    frames = [
+        streak(overhead(), 2),
+        streak(overhead(), 2, part=(1.5, 2.5)),
+        streak(overhead(), 2, part=(4, 4.3)),
+    ]
+    middles = [row.place for row in track_of(overhead(), step=4, rows=3)]
+    rows = [
+        [Seen(NOW + late, middle, 3, frame.ends, 2, cut=late > 8)]
+        for (frame,), middle, late in zip(frames, middles, (0, 4.8, 8.9), strict=True)
+    ]
+    assert list(map(outcome, identities(rows, overhead()))) == [1, 1, 1]
+
+
 def test_of_an_objects_several_element_sets_the_nearest_in_time_is_used():
     satrec = overhead()
     (found,) = identities(
