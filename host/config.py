@@ -1,8 +1,7 @@
 """What a run is asked to do. The commands and the Python API both fill in these."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from dataclasses import field as dataclass_field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -68,7 +67,7 @@ class Config:
     dark: ArrayLike | Path | None = None
     link: bool | None = None
     flagged: bool = False
-    clock: Clock = dataclass_field(default_factory=Clock)
+    clock: Clock = field(default_factory=Clock)
     ignore: ArrayLike | Path | None = None
     solve: bool | Literal["missing"] | None = None
     field: float | None = None
@@ -131,7 +130,7 @@ class Outputs:
     table: Path | None = None
     previews: Path | None = None
     overwrite: bool = False
-    participants: Participants = dataclass_field(default_factory=Participants)
+    participants: Participants = field(default_factory=Participants)
     time_error: float | None = None
     position_error: float | None = None
     tracks: Path | None = None
@@ -149,8 +148,8 @@ class Job:
 
     paths: Sequence[Path]
     recursive: bool = False
-    config: Config = dataclass_field(default_factory=Config)
-    outputs: Outputs = dataclass_field(default_factory=Outputs)
+    config: Config = field(default_factory=Config)
+    outputs: Outputs = field(default_factory=Outputs)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -181,4 +180,4 @@ class IdentifyJob:
     catalogue_files: Sequence[Path]
     location: Location
     time_offset: float = 0
-    outputs: Outputs = dataclass_field(default_factory=Outputs)
+    outputs: Outputs = field(default_factory=Outputs)

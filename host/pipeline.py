@@ -22,7 +22,6 @@ from .stages.measure import measure
 from .stages.models import open_models
 from .stages.read import read
 from .stages.reference import Reference
-from .stages.solve import Solve
 
 #: A stage takes each record once and yields it once. It may hold a few back meanwhile.
 Stage = Callable[[Iterator[Record]], Iterator[Record]]
@@ -64,7 +63,11 @@ class Pipeline:
         if Finds.BOXES in models.finds and (what := next(filter(for_sky.get, for_sky), None)):
             self.close()
             raise SkySieveError(f"{what} is for the sky, and {models.name} finds boxes")
-        self.link, self._solve = Link(keep_pixels=keep_pixels), Solve(config)
+        self.link, self._solve = Link(keep_pixels=keep_pixels), None
+        if config.solves:
+            from .stages.solve import Solve  # other runs need not wait for the solvers to load
+
+            self._solve = Solve(config)
         self.stages: list[Stage]
         if Finds.BOXES in models.finds:
             self.stages = [partial(infer, models=models)]
@@ -82,7 +85,7 @@ class Pipeline:
                 partial(infer, models=models),
                 measure,
                 partial(flag, watch=watch, models=models),
-                *[self._solve] * config.solves,
+                *filter(None, [self._solve]),
                 self.link,
             ]
         self.stages.append(partial(locate, config=config, keep_pixels=keep_pixels))
@@ -110,7 +113,7 @@ class Pipeline:
         for index, stage in enumerate(self.stages):
             if isinstance(stage, CameraStage):
                 yield from _through(self.stages[index + 1 :], stage.release(only_silent=only_silent))
-        if not only_silent:
+        if self._solve and not only_silent:
             self._solve.end_sequence()
 
     def run(self, frames: Iterable[Frame]) -> Iterator[Record]:

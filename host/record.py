@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,11 +23,13 @@ from .io.headers.participants import Participants
 from .io.headers.timing import Timing
 from .orbits.naming import Identity
 from .orbits.sightings import Place, Seen
-from .solving.camera import Check, Solution
 from .tracking.likelihood import Likelihoods
 from .tracking.sequences import Camera, Move, camera_of
 from .tracking.sky_reference import Comparison
 from .tracking.summaries import End, Summary
+
+if TYPE_CHECKING:
+    from .solving.camera import Check, Solution
 
 NO_PIXELS: NDArray[Any] = np.empty((0, 0), np.uint16)
 _serials = count()
@@ -100,7 +102,7 @@ class Record:
     #: The kinds of satellite that could not be searched for, each with the reason.
     unsearched: tuple[str, ...] = ()
     #: The WCS that the stars gave or confirmed, and the centres of the detections that are saturated.
-    solution: Solution | None = None
+    solution: "Solution | None" = None
     saturated: Set[tuple[float, float]] = frozenset()
     #: In video, the fitted position of each track that this frame stands for in TDM and IOD.
     normal_points: dict[int, complex] | None = None
@@ -108,7 +110,7 @@ class Record:
     rows: list[Row] = field(default_factory=list)
     fitted: list[Row] = field(default_factory=list)
     wcs_source: str = ""
-    wcs_check: Check | None = None
+    wcs_check: "Check | None" = None
     #: Where the camera is, if its objects are being named.
     location: Location | None = None
     #: Lines for the user that are about the whole run, and so are said once.

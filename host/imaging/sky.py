@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 #: The 1/6 quantile of Gaussian noise lies about one σ under the median, and this many under the 4/6 quantile.
 _QUANTILE_SIGMAS = 1.4
 _CLIP_SIGMAS = 3
+#: The σ of Gaussian noise, over its median absolute deviation.
+MAD_SIGMAS = 1.483
 _MEDIAN_STEP = 0.954  # the median difference between neighbours in Gaussian noise, in sigmas
 
 

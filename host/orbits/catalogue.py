@@ -131,8 +131,9 @@ class Catalogue:
 
     def _snap(self, day: float) -> "_Snapshot":
         ages = np.abs(day - self._epochs)
-        used = np.argsort(ages, kind="stable") if len(self._known) < len(ages) else np.arange(len(ages))
+        used = np.arange(len(ages))
         if len(self._known) < len(ages):
+            used = np.argsort(ages, kind="stable")
             used = used[np.unique(self._numbers[used], return_index=True)[1]]
         usual_age = float(np.median(day - self._epochs[used]))
         errors, places, velocities = (

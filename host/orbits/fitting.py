@@ -65,8 +65,7 @@ def fits(sighting: Sighting, catalogue: Catalogue, location: Location) -> list[F
     )
     offsets, areas = np.hypot(ahead / ahead_errors, aside / aside_errors), ahead_errors * rates * aside_errors
     strays, spreads, shares = _strays(sighting, found, aside_errors)
-    telling = np.argsort(strays, axis=1)[:, [int(_MOST_ROWS * (len(sights) - 1))]]
-    stray, share = np.take_along_axis(strays, telling, 1)[:, 0], np.median(shares, axis=1)
+    stray, share = np.sort(strays)[:, int(_MOST_ROWS * (len(sights) - 1))], np.median(shares, axis=1)
     passing = np.flatnonzero((offsets < GATE) & (np.abs(ahead) < windows) & (stray < _MOTION_GATE))
     if not len(passing):
         return []

@@ -8,12 +8,10 @@ import numpy as np
 
 from ..astrometry.earth import TURN_RATE
 from ..imaging.geometry import Floats
-from ..io.headers.instants import DAY, J2000
-from ..io.headers.location import Location
+from ..io.headers.instants import DAY, J2000, JD_OF_MJD_ZERO
+from ..io.headers.location import WGS84, Location
 from ..io.quiet import quietly
 
-_WGS84 = 1
-_JD_OF_MJD_ZERO = 2400000.5
 _TT_AHEAD_OF_TAI = 32.184
 
 
@@ -39,7 +37,7 @@ class Observer:
         # TEME has the true equator and the mean equinox.
         to_teme = ufunc.rz(ufunc.eqeq94(*terrestrial), ufunc.pnm80(*terrestrial))
         sidereal = ufunc.gmst82(J2000, days + _ut1_ahead_of_utc(days) / DAY)
-        fixed = ufunc.gd2gc(_WGS84, *np.radians([location.longitude, location.latitude]), location.height)[0]
+        fixed = ufunc.gd2gc(WGS84, *np.radians([location.longitude, location.latitude]), location.height)[0]
         return cls(days, ufunc.rz(-sidereal, np.eye(3)) @ fixed / 1000, to_teme)
 
     def sight_lines(self, directions: Floats) -> Floats:
@@ -68,7 +66,7 @@ def states(satrec: Any, days: Floats) -> tuple[Floats, Floats]:
 def _ut1_ahead_of_utc(days: Floats) -> Floats:
     """Return UT1 − UTC in seconds, or 0 outside astropy's table. A second moves a site by 0.4 km."""
     dates, offsets = _earth_rotation()
-    index = np.searchsorted(dates, days + J2000 - _JD_OF_MJD_ZERO, "right") - 1
+    index = np.searchsorted(dates, days + J2000 - JD_OF_MJD_ZERO, "right") - 1
     return np.where((index >= 0) & (index < len(dates) - 1), offsets[index], 0)
 
 

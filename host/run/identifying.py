@@ -130,5 +130,4 @@ def _write(table: SavedTable, output: Output, *, only_unknown: bool) -> list[str
         finished = True
     finally:
         output.close(finished=finished)
-    is_unwritten = output.is_empty and not layout.may_be_empty
-    return remarks + [f"{output.path}: not written, as there is no observation to put in it"] * is_unwritten
+    return remarks + output.closing_remarks()

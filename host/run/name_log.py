@@ -2,13 +2,15 @@
 
 import numpy as np
 
+from ..detections import Detection
+from ..imaging.sky import MAD_SIGMAS
 from ..orbits.naming import Identity
 from ..record import Record
 
 _MOST_LISTED = 20
 #: A correction of the clock needs this many satellites, and must be this many standard errors and seconds.
 _LEAST_SATELLITES, _CLOCK_SIGMAS, _LEAST_CORRECTION = 3, 2.5, 0.1
-_MAD_SIGMAS, _MEDIAN_ERROR = 1.483, 1.253
+_MEDIAN_ERROR = 1.253
 
 
 class NameLog:
@@ -20,11 +22,7 @@ class NameLog:
     def add(self, record: Record) -> None:
         for row in record.rows:
             if row.identity:
-                found = row.found
-                frame = f"{record.name} frame {record.frame.index}"
-                lone = f"the streak at ({found.x:.0f}, {found.y:.0f}) in {frame}"
-                label = row.label or (f"track {found.track}" if found.track else lone)
-                self._objects[label] = row.identity
+                self._objects[row.label or _label(row.found, record)] = row.identity
 
     def lines(self) -> list[str]:
         named, alike, unknown = list[str](), list[str](), list[str]()
@@ -60,7 +58,7 @@ class NameLog:
         weights = errors**-2
         middle = ahead[np.searchsorted(np.cumsum(weights), weights.sum() / 2)]
         # With many satellites, their scatter shows how good the elements really are.
-        scatter = max(_MAD_SIGMAS * float(np.median(np.abs(ahead - middle) / errors)), len(ahead) ** -0.5)
+        scatter = max(MAD_SIGMAS * float(np.median(np.abs(ahead - middle) / errors)), len(ahead) ** -0.5)
         error = _MEDIAN_ERROR * scatter / np.sqrt(weights.sum())
         if abs(middle) < max(_CLOCK_SIGMAS * error, _LEAST_CORRECTION):
             return []
@@ -68,3 +66,9 @@ class NameLog:
             f"by {len(ahead)} satellites, the camera's clock may be {abs(middle):.2f} ± {error:.2f} s "
             f"{'slow' if middle > 0 else 'fast'}; if so, add {middle:+.2f} to --time-offset"
         ]
+
+
+def _label(found: Detection, record: Record) -> str:
+    if found.track:
+        return f"track {found.track}"
+    return f"the streak at ({found.x:.0f}, {found.y:.0f}) in {record.name} frame {record.frame.index}"

@@ -41,7 +41,7 @@ def add_archive_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "paths", nargs="+", type=Path, metavar="PATH", help="image or video files, or folders of them"
     )
-    _add_unknown_option(_add_detection_options(parser))
+    _add_detection_options(parser, live=False)
     add = parser.add_argument_group("archives").add_mutually_exclusive_group().add_argument
     add("--jobs", type=_count, default=1, metavar="N", help="use this many processes (default: 1)")
     add("--scheduler", metavar="ADDRESS", help="run on the Dask cluster with this scheduler")
@@ -50,7 +50,7 @@ def add_archive_options(parser: argparse.ArgumentParser) -> None:
 def add_live_options(parser: argparse.ArgumentParser) -> None:
     sources = "a folder, image or video files, a video device, or - for raw frames on standard input"
     parser.add_argument("paths", nargs="+", type=Path, metavar="SOURCE", help=sources)
-    _add_detection_options(parser)
+    _add_detection_options(parser, live=True)
     add = parser.add_argument_group("live sources").add_argument
     add(
         "--follow",
@@ -99,8 +99,7 @@ def _add_unknown_option(add: _Add) -> None:
     add("--unknown", type=Path, metavar="FILE", help="also write the rows with no name to this file")
 
 
-def _add_detection_options(parser: argparse.ArgumentParser) -> _Add:
-    """Add the options of every search, and return the function that adds more for its output."""
+def _add_detection_options(parser: argparse.ArgumentParser, *, live: bool) -> None:
     parser.add_argument("--recursive", action="store_true", help="look in subfolders too")
     add_model_options(parser)
     add_stars_option(parser)
@@ -125,13 +124,15 @@ def _add_detection_options(parser: argparse.ArgumentParser) -> _Add:
     add("--field", type=_positive, metavar="DEGREES", help="the frames' width, which speeds a solution")
     _add_naming_options(parser, add, required=False)
 
-    add = add_output = parser.add_argument_group("output").add_argument
+    add = parser.add_argument_group("output").add_argument
     formats = "a .csv, .ecsv, .jsonl, .reg, .tdm, .iod or .json (COCO) file (default: CSV on standard output)"
     add("--out", type=Path, metavar="FILE", help=formats)
     add("--tracks", type=Path, metavar="FILE", help="a .csv file for a summary of each track")
     add("--preview", type=Path, metavar="DIR", help="write a marked picture of each frame")
     add("--flagged", action="store_true", help="list what is flagged as no satellite too, with the reason")
     add("--overwrite", action="store_true", help="replace a table or pictures that exist")
+    if not live:
+        _add_unknown_option(add)
 
     add = parser.add_argument_group("time").add_argument
     add("--start", metavar="TIME", help="when a video, a pipe or pictures with no time stamps began")
@@ -153,7 +154,6 @@ def _add_detection_options(parser: argparse.ArgumentParser) -> _Add:
     )
 
     _add_observation_options(parser)
-    return add_output
 
 
 def _add_observation_options(parser: argparse.ArgumentParser) -> None:

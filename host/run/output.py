@@ -62,6 +62,11 @@ class Output:
         """Return whether an earlier file stays in place until this run has finished."""
         return self._partial is not None
 
+    def closing_remarks(self) -> list[str]:
+        """Return what the user should know of the file, once it is closed."""
+        is_unwritten = self.is_empty and not self.format.may_be_empty
+        return [f"{self.path}: not written, as there is no observation to put in it"] * is_unwritten
+
     def add(self, record: Record) -> None:
         """Queue a record's rows for the next `flush`."""
         self.add_text(self.format.lines(record))

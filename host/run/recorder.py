@@ -85,7 +85,5 @@ class Recorder:
             self._progress.say(f"{self._output.path}: the run was stopped, so the earlier file is kept")
             return
         self._tracks.write()
-        for line in self._tracks.lines() + self._names.lines():
+        for line in self._tracks.lines() + self._names.lines() + self._output.closing_remarks():
             self._progress.say(line)
-        if self._output.is_empty and not self._output.format.may_be_empty:
-            self._progress.say(f"{self._output.path}: not written, as there is no observation to put in it")

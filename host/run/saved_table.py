@@ -66,8 +66,7 @@ def _parsed(path: Path, names: list[str], rows: list[NumberedRow], time_offset: 
     names = [name for name in names if name and _KNOWN.get(name) not in NAME_COLUMNS]
     if twice := next((name for name in names if names.count(name) > 1), None):
         raise SkySieveError(f"it has two columns named {twice}")
-    labels = dict.fromkeys(row.get("track", "") for _, row in rows)
-    labels = {label: None for label in labels if label.lower() not in _BLANKS}
+    labels = dict.fromkeys(label for _, row in rows if (label := row.get("track", "")).lower() not in _BLANKS)
     numbers = {label: _whole(label) or 0 for label in labels}
     columns = [_KNOWN.get(name, Column(name, "string")) for name in names]
     if not all(numbers.values()):  # another program's tracks may have names, or count from 0

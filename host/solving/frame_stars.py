@@ -63,7 +63,7 @@ def measure_stars(pixels: NDArray[np.uint16], blobs: Blobs) -> FrameStars:
         return FrameStars(np.zeros((0, 2), complex), np.zeros(0), pixels.shape)
     length, sigma = (float(np.median(part[:_MODEL_STARS])) for part in (np.abs(blobs.spans), blobs.sigmas))
     is_trailed = length > max(_TRAIL_PIXELS, _TRAIL_SIGMAS * sigma)
-    segments, errors = _trails(pixels, blobs, length) if is_trailed else _points(pixels, blobs, length)
+    segments, errors = _trails(pixels, blobs, length) if is_trailed else _points(pixels, blobs, length, sigma)
     # The pieces of one star end up in one place.
     is_new = np.ones(len(errors), bool)
     is_new[close_pairs(segments.mean(axis=1), 3)[1]] = False
@@ -95,9 +95,8 @@ def _trails(pixels: NDArray[np.uint16], blobs: Blobs, length: float) -> tuple[Po
     return np.where(is_fine[:, None], trails.ends, rough)[kept], errors[kept]
 
 
-def _points(pixels: NDArray[Any], blobs: Blobs, length: float) -> tuple[Positions, Floats]:
+def _points(pixels: NDArray[Any], blobs: Blobs, length: float, sigma: float) -> tuple[Positions, Floats]:
     """Return the centroids under a Gaussian window, as SExtractor's XWIN and YWIN, and their errors."""
-    sigma = float(np.median(blobs.sigmas[:_MODEL_STARS]))
     # A window that is narrower than a defocused ring would slide onto its rim.
     wide = 1.2 * np.sqrt(max(sigma**2 - _MAP_BLUR**2, 0))
     window = float(np.clip(np.hypot(max(0.6 * sigma, wide), length / 4), *_WINDOWS))

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ..imaging.geometry import Floats, Mask, Positions, values_at
 from ..imaging.photometry import measure
+from ..imaging.sky import MAD_SIGMAS
 from .matching import Match
 from .plate import from_middle
 
@@ -21,7 +22,7 @@ _FLATNESS = 4
 _LINEAR_SHARE = 0.8
 #: Stars that disagree by more magnitudes than this give no zero point.
 _MOST_SCATTER = 0.7
-_MAD_SIGMAS, _MAGNITUDES_A_SHARE = 1.483, 2.5 / math.log(10)
+_MAGNITUDES_A_SHARE = 2.5 / math.log(10)
 #: The frame's highest value is a ceiling if this many pixels have it.
 _CLIPPED_PIXELS = 3
 
@@ -55,11 +56,11 @@ def zero_point(match: Match, grey: NDArray[Any]) -> ZeroPoint | None:
     coefficients[0] = np.median(zeros)
     for _ in range(_ROUNDS if len(zeros) >= _MANY_STARS else 0):
         misses = np.abs(zeros - terms @ coefficients)
-        kept = misses <= 3 * _MAD_SIGMAS * np.median(misses)
+        kept = misses <= 3 * MAD_SIGMAS * np.median(misses)
         # A mild pull towards flat keeps a corner with no stars from running away.
         normal = terms[kept].T @ terms[kept] + np.diag([0, 1, 1, 1]) * _FLATNESS * np.mean(misses[kept] ** 2)
         coefficients = np.linalg.lstsq(normal, terms[kept].T @ zeros[kept], rcond=None)[0]
-    scatter = _MAD_SIGMAS * float(np.median(np.abs(zeros - terms @ coefficients)))
+    scatter = MAD_SIGMAS * float(np.median(np.abs(zeros - terms @ coefficients)))
     return ZeroPoint(coefficients, scatter, grey.shape) if scatter < _MOST_SCATTER else None
 
 

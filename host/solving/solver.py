@@ -78,10 +78,11 @@ def check(wcs: Wcs, stars: FrameStars, hints: Hints) -> Verdict:
     hints = replace(hints, seeds=[wcs, *hints.seeds], width=hints.width or field.width, certain=True)
     direct = match_stars(wcs, stars, gaia(), _NEARLY)
     is_right = direct.is_significant(blind=False) and np.median(direct.misses) < _MOST_MISSES[1]
-    if is_right and not _from_seeds(stars, hints):
+    seeded = _from_seeds(stars, hints) if is_right else None
+    if is_right and not seeded:
         return Verdict(wcs, direct)
     try:
-        own = solve(stars, hints)
+        own = _settled(seeded) if seeded else solve(stars, hints)
     except NoWcs as reason:
         listed = len(field.stars_in(gaia(), _ENOUGH_STARS)) * field.share
         if listed < _ENOUGH_STARS:

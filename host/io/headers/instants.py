@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 DAY = 86400
 J2000 = 2451545.0
+JD_OF_MJD_ZERO = 2400000.5
 _MJD_ZERO = datetime(1858, 11, 17)
 #: TIMESYS values, with the old names that the FITS standard still lists.
 SCALES = {

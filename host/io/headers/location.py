@@ -21,7 +21,7 @@ _GEODETIC = (
 )
 LOCATION_CARDS = (*_GEOCENTRIC, *(name for names in _GEODETIC for name in names))
 _HEIGHTS = -500, 20_000
-_WGS84 = 1
+WGS84 = 1  # ERFA's number for the ellipsoid
 
 
 class Location(NamedTuple):
@@ -55,7 +55,7 @@ def header_location(location_cards: Iterable[Card]) -> Location | None:
     if all(geocentric := [card and card.number for card in map(cards.get, _GEOCENTRIC)]):
         import erfa
 
-        longitude, latitude, height = erfa.gc2gd(_WGS84, geocentric)
+        longitude, latitude, height = erfa.gc2gd(WGS84, geocentric)
         if _HEIGHTS[0] <= height <= _HEIGHTS[1]:
             return Location(math.degrees(latitude), math.degrees(longitude), float(height))
     for north, east, *heights in _GEODETIC:

@@ -10,7 +10,7 @@ from functools import partial
 from .cards import Card, Cards, first_card
 from .dates import TimeOfDay, read_date, read_time, zone_offset
 from .habits import comment_means_end
-from .instants import DAY, SCALES, Reading, to_instant
+from .instants import DAY, JD_OF_MJD_ZERO, SCALES, Reading, to_instant
 
 START, MIDDLE, END = "start", "middle", "end"
 #: Cards that the readers make for stamps that are not in a FITS header.
@@ -44,7 +44,6 @@ _MARK_WORDS = {
     END: rf"\b(end(ed|ing|s)?|stop|finish(ed)?|closed?|complet(ed?|ion)|after exposure|{_AFTERWARDS})\b",
 }
 _AWAY_FROM_EARTH = r"(?i)helio|bary|[hb]jd|solarsys"
-_JD_OF_MJD_ZERO = 2400000.5
 _SURVEYS_BEGIN, _MJD_OF_2200 = datetime(1900, 1, 1), 124593
 
 
@@ -254,7 +253,7 @@ def _days_and_time(card: Card) -> tuple[list[datetime], TimeOfDay | None]:
 def _mjd(card: Card) -> float | None:
     if (days := card.number) is None:
         return None
-    mjd = days - _JD_OF_MJD_ZERO if days > _JD_OF_MJD_ZERO else days
+    mjd = days - JD_OF_MJD_ZERO if days > JD_OF_MJD_ZERO else days
     return mjd if Reading(_SURVEYS_BEGIN, 0).mjd < mjd < _MJD_OF_2200 else None
 
 
